@@ -1,0 +1,1 @@
+"""The offline stage: pretrained vectors, computed once and cached."""

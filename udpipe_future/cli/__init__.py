@@ -1,0 +1,1 @@
+"""The `udpipe-future` program: one file per command."""

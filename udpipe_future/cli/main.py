@@ -1,0 +1,64 @@
+"""The program's entry point. Commands import their heavy libraries only when they run."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from typing import Annotated
+
+import typer
+
+from udpipe_future import __version__
+from udpipe_future.cli import check
+from udpipe_future.cli.console import MessageHandler
+from udpipe_future.errors import InputError
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"udpipe-future {__version__}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train and run UDPipe 2.0: a tagger, lemmatizer and dependency parser."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )  # fmt: skip
+    app.command("check")(check.check)
+    # The offline stage, the experiments and other packages bring their own commands or groups.
+    for point in entry_points(group="udpipe_future.commands"):
+        command = point.load()
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=point.name)
+        else:
+            app.command(point.name)(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Always ends in `SystemExit`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # CoNLL-U is UTF-8 in any locale.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logger = logging.getLogger("udpipe_future")
+    logger.handlers, logger.propagate = [MessageHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        build_app()(arguments, prog_name="udpipe-future")
+    except InputError as error:
+        logger.error("%s", error)
+        sys.exit(1)
+    except OSError as error:
+        logger.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""From sentences to the arrays that the network reads."""

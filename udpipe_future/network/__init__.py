@@ -1,0 +1,1 @@
+"""The network of UDPipe 2.0 as Keras models."""

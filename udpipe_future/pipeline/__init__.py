@@ -1,0 +1,1 @@
+"""Trained models: their folder, and annotation with them."""

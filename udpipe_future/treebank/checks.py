@@ -1,0 +1,74 @@
+"""What a file must satisfy to be trained on. It asks less than the UD validator does."""
+
+from collections.abc import Iterator, Sequence
+
+from udpipe_future.errors import InputError
+from udpipe_future.files import PathLike, display_name
+from udpipe_future.treebank.conllu import Report, read_conllu
+from udpipe_future.treebank.sentence import Sentence
+
+PROBLEMS_IN_A_MESSAGE = 50
+
+
+def tree_problems(sentence: Sentence, single_root: bool = True) -> Iterator[str]:
+    """Why no tree contains the sentence's heads. Words without a head are allowed."""
+    words = sentence.words
+
+    def at(word_id: int, problem: str) -> str:
+        return f"{sentence.place(sentence.line_of(words[word_id - 1]))}: {problem}"
+
+    heads = {}
+    for word in words:
+        if word.head is not None and word.head > len(words):
+            yield at(word.id, f"HEAD is {word.head}, but the sentence has {len(words)} words")
+        elif word.head is not None:
+            heads[word.id] = word.head
+
+    roots = [word_id for word_id, head in heads.items() if head == 0]
+    if single_root and len(roots) > 1:
+        yield at(roots[1], f"words {_listed(roots)} all have HEAD 0, but a sentence has one root")
+
+    while heads:  # Walk up from any word, removing those passed, so each is visited once.
+        path, word_id = [], next(iter(heads))
+        while word_id in heads:
+            path.append(word_id)
+            word_id = heads.pop(word_id)
+        if word_id in path:
+            cycle = path[path.index(word_id) :]
+            problem = f"the heads of words {_listed(cycle)} form a cycle"
+            yield at(word_id, problem if len(cycle) > 1 else f"word {word_id} is its own head, a cycle")
+
+
+def read_checked(
+    path: PathLike, report: Report, encoding: str = "utf-8", single_root: bool = True
+) -> Iterator[Sentence]:
+    """Stream a file's sentences, and report every problem of its format and its trees."""
+    try:
+        for sentence in read_conllu(path, encoding, report):
+            for problem in tree_problems(sentence, single_root):
+                report(problem)
+            yield sentence
+    except InputError as error:  # The file itself is unreadable.
+        report(str(error))
+
+
+def read_treebanks(
+    paths: Sequence[PathLike], encoding: str = "utf-8", single_root: bool = True
+) -> list[list[Sentence]]:
+    """The sentences of each file, or one error with the problems of them all."""
+    problems: list[str] = []
+    treebanks = []
+    for path in paths:
+        known = len(problems)
+        treebanks.append(list(read_checked(path, problems.append, encoding, single_root)))
+        if not treebanks[-1] and len(problems) == known:
+            problems.append(f"{display_name(path)}: the file has no sentences")
+    if (more := len(problems) - PROBLEMS_IN_A_MESSAGE) > 0:
+        problems[PROBLEMS_IN_A_MESSAGE:] = [f"... and {more} more, which `udpipe-future check` lists."]
+    if problems:
+        raise InputError("\n".join(problems))
+    return treebanks
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return ", ".join(map(str, numbers))
