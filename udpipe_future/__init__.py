@@ -1,3 +1,12 @@
 """UDPipe 2.0: a tagger, lemmatizer and dependency parser for Universal Dependencies."""
 
+import logging
+
+from udpipe_future.api import embed, evaluate, load, read, train
+from udpipe_future.errors import InputError
+from udpipe_future.treebank.sentence import Sentence, Word
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "Sentence", "Word", "embed", "evaluate", "load", "read", "train"]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -1,11 +1,12 @@
 """Opening users' text files, and writing files so that they appear whole or not at all."""
 
 import contextlib
+import hashlib
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -15,21 +16,47 @@ from udpipe_future.errors import InputError
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+MAX_LINE_CHARACTERS = 1_000_000
+TEXT_PIECE_CHARACTERS = 20_000
 
 
 def display_name(path: PathLike) -> str:
     return "standard input" if str(path) == STANDARD_STREAM else str(path)
 
 
-def read_lines(path: PathLike, encoding: str = "utf-8", *, newline: str | None = None) -> Iterator[str]:
-    """Stream the lines of a file, compressed or not, or of standard input. `newline` is that of `open`."""
+def is_stream(path: PathLike) -> bool:
+    """Whether it can be read only once, and may keep us waiting."""
+    return str(path) == STANDARD_STREAM or (Path(path).exists() and not Path(path).is_file())
+
+
+def without_compression(path: PathLike) -> Path:
+    return Path(path).with_suffix("") if Path(path).suffix.lower() in COMPRESSION_SUFFIXES else Path(path)
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Stream the lines of a file, compressed or not, or of standard input."""
+    for number, line in enumerate(_read(path, encoding, None, MAX_LINE_CHARACTERS), 1):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise InputError(f"{display_name(path)}:{number}: the line is past the limit of {len(line):,} characters")
+        yield line.removeprefix("\ufeff")  # Joining files with `cat` leaves byte order marks in the middle too.
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """The same with line ends as they are, and with very long lines in several pieces."""
+    pieces = _read(path, encoding, "", TEXT_PIECE_CHARACTERS)
+    for first in pieces:
+        yield first.removeprefix("\ufeff")
+        yield from pieces
+
+
+def _read(path: PathLike, encoding: str, newline: str | None, limit: int) -> Iterator[str]:
     count = 0
     try:
         with _open(path, encoding, newline) as stream:
-            for line in stream:
-                count += 1
-                # Joining files with `cat` leaves byte order marks in the middle too.
-                yield line.removeprefix("\ufeff")
+            while piece := stream.readline(limit):
+                count += piece[-1] == "\n"
+                yield piece
     except UnicodeDecodeError as error:
         count += 1 + error.object.count(b"\n", 0, error.start)
         raise InputError(
@@ -38,7 +65,7 @@ def read_lines(path: PathLike, encoding: str = "utf-8", *, newline: str | None =
         ) from None
     except OSError as error:
         raise InputError(f"{display_name(path)}: {error.strerror or error}") from None
-    except (EOFError, LookupError, UnicodeError) as error:
+    except Exception as error:  # An unknown encoding, or any of the decompressors' own errors.
         raise InputError(f"{display_name(path)}: {error}") from None
 
 
@@ -69,7 +96,7 @@ def text_output(path: PathLike | None) -> Iterator[TextIO]:
     """A UTF-8 stream to standard output (None or `-`), or to a file that is compressed by its suffix."""
     if path is None or str(path) == STANDARD_STREAM:
         yield sys.stdout
-    elif Path(path).exists() and not Path(path).is_file():
+    elif is_stream(path):
         # A device or a named pipe must not be replaced, and a folder fails here, before any work.
         with Path(path).open("w", encoding="utf-8", newline="\n") as stream:
             yield stream
@@ -84,3 +111,13 @@ def text_output(path: PathLike | None) -> Iterator[TextIO]:
 def write_text(path: PathLike, text: str) -> None:
     with text_output(path) as stream:
         stream.write(text)
+
+
+def file_digest(path: PathLike) -> str:
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def require_not_an_input(output: PathLike | None, inputs: Iterable[PathLike]) -> None:
+    if output and Path(output).is_file() and any(Path(p).exists() and Path(output).samefile(p) for p in inputs):
+        raise InputError(f"The output {output} is also an input, and would replace it. Choose another.")

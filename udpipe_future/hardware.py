@@ -1,8 +1,12 @@
 """Where and how the computing is done. None of it is part of a model."""
 
+import ctypes
 import functools
+import platform
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from udpipe_future.errors import InputError
 
 Device = Literal["auto", "cpu", "gpu"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -13,6 +17,13 @@ class Hardware:
     device: Device = "auto"
     threads: int | None = None  # None: all that the process may use.
     precision: Precision = "auto"  # Of matrix products. Each stage documents what `auto` is for it.
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("device", get_args(Device)), ("precision", get_args(Precision))):
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} is one of {', '.join(allowed)}, not {getattr(self, name)!r}")
+        if self.threads is not None and self.threads < 1:
+            raise InputError(f"threads must be at least 1, not {self.threads}")
 
     @property
     def cores(self) -> int:
@@ -25,3 +36,11 @@ def available_cores() -> int:
     from loky import cpu_count
 
     return int(cpu_count())
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each large tensor to the system, only to fault it in again a step later."""
+    if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
+        for option, megabytes in ((trim_threshold, 512), (top_pad, 64), (mmap_threshold, 32)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)

@@ -27,9 +27,7 @@ def test_check_lists_every_problem_with_its_place(cli, shared):
     status, out, _ = cli("check", path)
     places = [(6, "cycle"), (11, "far-head"), (15, "nine-columns"), (19, "id-gap")]
     assert status == 1
-    assert [line.split("): ")[0] for line in out.splitlines()] == [
-        f"{path}:{n} (sent_id {s}" for n, s in places
-    ]
+    assert [line.split("): ")[0] for line in out.splitlines()] == [f"{path}:{n} (sent_id {s}" for n, s in places]
 
 
 def test_check_passes_what_we_can_use(cli, shared):

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from udpipe_future.cli.options import Encoding
+from udpipe_future.cli.options import Encoding, SingleRoot
 from udpipe_future.files import display_name
 from udpipe_future.treebank.checks import read_checked
 
@@ -11,13 +11,9 @@ log = logging.getLogger(__name__)
 
 
 def check(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="CoNLL-U files; - is standard input.")
-    ],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="CoNLL-U files; - is standard input.")],
     encoding: Encoding = "utf-8",
-    single_root: Annotated[
-        int, typer.Option("--single_root", min=0, max=1, help="0 allows several roots in a sentence.")
-    ] = 1,
+    single_root: SingleRoot = 1,
 ) -> None:
     """List every problem of CoNLL-U files, with file, line and sent_id."""
     problems = 0
@@ -32,7 +28,5 @@ def check(
         for sentence in read_checked(file, report, encoding, bool(single_root)):
             sentences, words = sentences + 1, words + len(sentence.words)
         summary = f"{sentences:,} sentences, {words:,} words, no problems"
-        log.info(
-            "%s: %s", display_name(file), summary if problems == known else f"{problems - known} problem(s)"
-        )
+        log.info("%s: %s", display_name(file), summary if problems == known else f"{problems - known} problem(s)")
     raise typer.Exit(1 if problems else 0)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from udpipe_future import __version__
-from udpipe_future.cli import check
+from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, predict, train
 from udpipe_future.cli.console import MessageHandler
 from udpipe_future.errors import InputError
 
@@ -35,14 +35,26 @@ def build_app() -> typer.Typer:
         callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )  # fmt: skip
-    app.command("check")(check.check)
+    for command in (
+        demo.demo,
+        download.download,
+        check.check,
+        train.train,
+        predict.predict,
+        evaluate.evaluate,
+    ):
+        app.command()(command)
+    app.command()(compare.compare)
+    app.command("import")(import_.import_)
+    app.command("ud_parser", context_settings=original.PASS_THROUGH)(original.ud_parser)
+    app.command("udpipe2", context_settings=original.PASS_THROUGH)(original.udpipe2)
     # The offline stage, the experiments and other packages bring their own commands or groups.
     for point in entry_points(group="udpipe_future.commands"):
-        command = point.load()
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=point.name)
+        brought = point.load()
+        if isinstance(brought, typer.Typer):
+            app.add_typer(brought, name=point.name)
         else:
-            app.command(point.name)(command)
+            app.command(point.name)(brought)
     return app
 
 

@@ -1,6 +1,7 @@
 """Options that mean the same in every command."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,10 +12,18 @@ Language = Annotated[
     str | None,
     typer.Option("--language", help="Language code, such as hu. By default, from a UD file's name."),
 ]
-DeviceOption = Annotated[
-    Device, typer.Option("--device", help="Where to compute. auto: a GPU if there is one.")
-]
-Threads = Annotated[
-    int | None, typer.Option("--threads", min=1, help="CPU threads. By default, all available.")
-]
+DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute. auto: a GPU if there is one.")]
+Threads = Annotated[int | None, typer.Option("--threads", min=1, help="CPU threads. By default, all available.")]
 PrecisionOption = Annotated[Precision, typer.Option("--precision", help="Precision of matrix products.")]
+PresetName = Literal["standard", "paper", "udpipe2"]
+SingleRoot = Annotated[int, typer.Option("--single_root", min=0, max=1, help="0 allows several roots in a sentence.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already there.")]
+
+
+def repeatable(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=f"{help} May be repeated.")
+
+
+def split_caches(options: list[str] | None) -> list[list[str]]:
+    """Each option belongs to one file, and a comma joins that file's caches, unless it is part of a name."""
+    return [[option] if Path(option).is_file() else option.split(",") for option in options or ()]

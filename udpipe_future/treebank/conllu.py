@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from udpipe_future.errors import InputError
 from udpipe_future.files import PathLike, display_name, read_lines
-from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
+from udpipe_future.treebank.sentence import EMPTY, MULTIWORD_TOKEN, Sentence, Word
 
 COLUMNS = 10
 # Both are far above anything in UD. Arc scores take memory in the square of a sentence's length.
@@ -15,7 +15,6 @@ MAX_SENTENCE_WORDS = 5000
 MAX_FORM_CHARACTERS = 5000
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
-_MULTIWORD_TOKEN = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 
 Report = Callable[[str], None]
@@ -36,10 +35,12 @@ def parse_conllu(text: str, source: str = "input") -> list[Sentence]:
 
 
 def parse_lines(lines: Iterable[str], source: str, report: Report = refuse) -> Iterator[Sentence]:
+    variant = ""
     for block in _blocks(lines):
         # Counted from the end, so that words' lines are right after comments that stood alone.
         sentence = Sentence([], source=source, line=block[-1][0] - len(block) + 1)
         problems = list(_fill(sentence, block))
+        sentence.variant = variant = sentence.comment("variant") or variant
         for line, problem in problems:
             report(f"{sentence.place(line)}: {problem}")
         if not problems:
@@ -113,7 +114,7 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]]) -> Iterator[tuple[in
                 yield number, f"HEAD must be a word's number, 0 or _, not {head!r}"
             words.append(Word(int(id_), form, lemma, upos, xpos, feats, parent, deprel, deps, misc))
             continue
-        if span := _MULTIWORD_TOKEN.fullmatch(id_):
+        if span := MULTIWORD_TOKEN.fullmatch(id_):
             first, last = int(span[1]), int(span[2])
             if first <= token_end or last < first or (expected and first != expected):
                 yield number, f"the multiword token {id_} does not cover the words that follow it"

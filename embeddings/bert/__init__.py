@@ -1,0 +1,1 @@
+"""BERT, and any other encoder in Hugging Face's format."""

@@ -1,0 +1,158 @@
+"""A word's vector is the mean over some layers, and then over its subwords."""
+
+import functools
+import json
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from udpipe_future.errors import InputError, needs_extra, unreadable
+from udpipe_future.features.arrays import Floats, sorted_batches
+from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
+from udpipe_future.hardware import Hardware
+
+from .. import torch_runtime
+from ..identity import hash_files
+from .files import defining_files, locate
+from .subwords import Ids, Splitter
+
+if TYPE_CHECKING:
+    from .encoders import Encoder
+
+log = logging.getLogger(__name__)
+
+MULTILINGUAL = "google-bert/bert-base-multilingual-uncased"
+BY_LANGUAGE = {
+    "en": "google-bert/bert-base-uncased",
+    "zh": "google-bert/bert-base-chinese",
+    "ja": "google-bert/bert-base-chinese",
+}
+MAX_POSITIONS = 512
+BATCH_SUBWORDS = {"cpu": 1024, "cuda": 32768}  # On a CPU, so many stay in its cache.
+UNKNOWN_SHARE, UNKNOWN_SAMPLE = 0.1, 50  # Warn past this share of unknown subwords, among at least so many.
+
+
+class _Loaded(NamedTuple):
+    splitter: Splitter
+    encoder: "Encoder"
+    unknown_id: int | None
+    batch_subwords: int
+
+
+class BertEmbedder:
+    def __init__(self, request: EmbedderRequest, hardware: Hardware) -> None:
+        torch_runtime.configure_libraries(hardware)
+        name = request.name or BY_LANGUAGE.get(request.language or "", MULTILINGUAL)
+        if not request.name:
+            log.info("bert is %s, the paper's model for %s", name, request.language or "an unnamed language")
+        options = request.with_defaults(layers="", windows="disjoint" if request.faithful else "overlapping")
+        if options["windows"] not in ("disjoint", "overlapping"):
+            raise InputError(f"bert's windows are disjoint or overlapping, not {options['windows']!r}")
+        with needs_extra("bert"):
+            self._folder = locate(name, request.revision, request.download)
+        self._hardware, self._faithful, self._warned = hardware, request.faithful, False
+        with unreadable(name, "a Hugging Face encoder"):
+            depth, dim = self._shape()
+        self._layers = _parse_layers(options["layers"], depth)
+        is_local = Path(name).is_dir()
+        self.record = EmbedderRecord(
+            kind=request.kind,
+            name=str(self._folder.resolve()) if is_local else name,
+            revision=None if is_local else self._folder.name,
+            options={**options, "layers": _format_layers(self._layers)},
+            weights=hash_files(defining_files(self._folder)),
+            dim=dim,
+        )
+
+    def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
+        if not sentences:
+            return []
+        loaded = self._loaded
+        import torch
+
+        subwords = loaded.splitter.subwords(sentences)
+        self._warn_of_unknown_script([id_ for words in subwords for ids in words for id_ in ids])
+        # A word without subwords keeps its zeros.
+        results: list[Floats] = [np.zeros((len(forms), self.record.dim), np.float32) for forms in sentences]
+        windows = [(n, window) for n, words in enumerate(subwords) for window in loaded.splitter.windows(words)]
+        for batch in sorted_batches([len(window.ids) for _, window in windows], loaded.batch_subwords):
+            with torch.inference_mode():
+                states = loaded.encoder([windows[index][1].ids for index in batch]).cpu().numpy()
+            for number, window in (windows[index] for index in batch):
+                counts = np.diff(window.bounds)
+                if len(words := np.flatnonzero(counts)):
+                    sums = np.add.reduceat(states[: window.bounds[-1]], np.take(window.bounds, words))
+                    results[number][window.first_word + words] = sums / (counts[words, None] * len(self._layers))
+                states = states[len(window.ids) :]
+        return results
+
+    def _shape(self) -> tuple[int, int]:
+        """Layers and width. Only unusual names for them are worth the seconds that transformers takes to load."""
+        config = json.loads((self._folder / "config.json").read_bytes())
+        if "num_hidden_layers" in config and "hidden_size" in config:
+            return config["num_hidden_layers"], config["hidden_size"]
+        parsed = _transformers().AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+        return parsed.num_hidden_layers, parsed.hidden_size
+
+    @functools.cached_property
+    def _loaded(self) -> _Loaded:
+        transformers = _transformers()
+        from .encoders import make_encoder
+
+        placement = torch_runtime.start(self._hardware, may_reduce_precision=not self._faithful)
+        log.info("Embedding with %s on %s", self.record.argument, placement.description)
+        with unreadable(self.record.name, "a Hugging Face encoder"):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+            model, loading = transformers.AutoModel.from_pretrained(
+                self._folder, trust_remote_code=False, dtype="float32", output_loading_info=True
+            )
+        if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
+            raise InputError(f"{self.record.name} lacks weights, such as {missing[0]}")
+        # RoBERTa numbers its positions from after the padding id.
+        reserved = 1 + getattr(getattr(model, "embeddings", None), "padding_idx", -1)
+        positions = min(MAX_POSITIONS, getattr(model.config, "max_position_embeddings", MAX_POSITIONS) - reserved)
+        return _Loaded(
+            Splitter(tokenizer, positions, overlap=self.record.options["windows"] == "overlapping"),
+            make_encoder(model.requires_grad_(False), self._layers, placement),
+            tokenizer.unk_token_id,
+            BATCH_SUBWORDS[placement.device.type],
+        )
+
+    def _warn_of_unknown_script(self, ids: Ids) -> None:
+        unknown = ids.count(self._loaded.unknown_id) if self._loaded.unknown_id is not None else 0
+        if not self._warned and len(ids) >= UNKNOWN_SAMPLE and unknown > UNKNOWN_SHARE * len(ids):
+            self._warned = True
+            log.warning(
+                "%.0f%% of the subwords are unknown to %s, which may not know this script. Try another encoder.",
+                100 * unknown / len(ids),
+                self.record.name,
+            )
+
+
+def _transformers() -> Any:
+    with needs_extra("bert"):
+        import torch  # noqa: F401
+        import transformers
+
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    return transformers
+
+
+def _parse_layers(text: str, depth: int) -> list[int]:
+    if not text:
+        return list(range(depth + 1))[-4:]
+    spans = [re.fullmatch(r"([0-9]+)(?:-([0-9]+))?", part) for part in text.split(",")]
+    bounds = [(int(span[1]), int(span[2] or span[1])) for span in spans if span]
+    if len(bounds) < len(spans) or not all(first <= last <= depth for first, last in bounds):
+        raise InputError(f"Layers are written like 6-8 or 4,8, from 0 (the embeddings) to {depth}, not {text!r}")
+    return sorted({layer for first, last in bounds for layer in range(first, last + 1)})
+
+
+def _format_layers(layers: list[int]) -> str:
+    is_range = 1 < len(layers) == layers[-1] - layers[0] + 1
+    return f"{layers[0]}-{layers[-1]}" if is_range else ",".join(map(str, layers))

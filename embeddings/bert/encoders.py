@@ -1,0 +1,150 @@
+"""Running a transformer without padding, and no higher than its last wanted layer.
+
+Sequences come sorted by length, and those of one length are attended to together. So nothing is masked,
+and a sequence's result does not depend on its batch.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..torch_runtime import Placement
+from .subwords import Ids
+
+# Sequences → the sum of the wanted layers' states, [subwords, dim]. Layer 0 is the embeddings.
+Encoder = Callable[[Sequence[Ids]], Tensor]
+
+
+def make_encoder(model: Any, layers: Collection[int], placement: Placement) -> Encoder:
+    config = model.config
+    is_plain_bert = (
+        config.model_type in ("bert", "roberta", "xlm-roberta", "camembert")
+        and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not getattr(config, "is_decoder", False)
+    )
+    return (PackedEncoder if is_plain_bert else GeneralEncoder)(model.to(placement.device), layers, placement)
+
+
+def _by_length(sequences: Sequence[Ids], device: torch.device) -> list[Tensor]:
+    return [torch.tensor(list(group), device=device) for _, group in itertools.groupby(sequences, len)]
+
+
+class PackedEncoder:
+    """BERT's and RoBERTa's layers on all subwords of a batch at once, [subwords, dim]."""
+
+    def __init__(self, model: Any, layers: Collection[int], placement: Placement) -> None:
+        self._embeddings, self._wanted, self._device = model.embeddings, layers, placement.device
+        heads = model.config.num_attention_heads
+        self._layers = [_Layer(layer, heads, placement) for layer in model.encoder.layer[: max(layers)]]
+
+    def __call__(self, sequences: Sequence[Ids]) -> Tensor:
+        groups = _by_length(sequences, self._device)
+        states = torch.cat([self._embeddings(input_ids=ids).flatten(0, 1) for ids in groups])
+        total = states.clone() if 0 in self._wanted else torch.zeros_like(states)
+        for number, layer in enumerate(self._layers, 1):
+            states = layer(states, [ids.shape for ids in groups])
+            if number in self._wanted:
+                total += states
+        return total
+
+
+class _Layer:
+    """Residual sums and normalization stay in float32, whatever the precision of the products."""
+
+    def __init__(self, layer: Any, heads: int, placement: Placement) -> None:
+        attention = layer.attention.self
+        self._heads = heads
+        self._query_key_value = _Linear([attention.query, attention.key, attention.value], placement)
+        self._mix, self._first_norm = (
+            _Linear([layer.attention.output.dense], placement),
+            layer.attention.output.LayerNorm,
+        )
+        self._expand = _Linear([layer.intermediate.dense], placement, gelu=True)
+        self._contract, self._second_norm = _Linear([layer.output.dense], placement), layer.output.LayerNorm
+
+    def __call__(self, states: Tensor, shapes: Sequence[torch.Size]) -> Tensor:
+        groups = self._query_key_value(states).split([shape.numel() for shape in shapes])
+        attended = [
+            functional.scaled_dot_product_attention(*group.view(*shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4))
+            .transpose(1, 2)
+            .reshape(len(group), -1)
+            for group, shape in zip(groups, shapes, strict=True)
+        ]
+        states = self._first_norm(states + self._mix(torch.cat(attended)))
+        result: Tensor = self._second_norm(states + self._contract(self._expand(states)))
+        return result
+
+
+class _Linear:
+    """On x86 it calls oneDNN with weights laid out once, as `torch.compile` does but without a compiler.
+
+    torch's default matrix library runs at less than half that speed on AMD's processors.
+    """
+
+    TYPICAL_ROWS = 1024
+
+    def __init__(self, parts: Sequence[Any], placement: Placement, gelu: bool = False) -> None:
+        self._weight = torch.cat([part.weight for part in parts]).to(placement.products)
+        self._bias = torch.cat([part.bias for part in parts]).to(placement.products)
+        self._gelu = gelu
+        for part in parts:
+            del part.weight  # Or the encoder would be in memory twice.
+        if placement.device.type == "cpu" and _has_onednn(placement.products):
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, self.TYPICAL_ROWS)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        rows = rows.to(self._bias.dtype)
+        if self._weight.is_mkldnn:
+            activation = ("gelu", [], "none") if self._gelu else ("none", [], "")
+            fused: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *activation)
+            return fused
+        outputs = functional.linear(rows, self._weight, self._bias)
+        return functional.gelu(outputs) if self._gelu else outputs
+
+
+def _has_onednn(products: torch.dtype) -> bool:
+    if not (torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
+        return False
+    return products == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+class GeneralEncoder:
+    """Any other architecture, through transformers' own code."""
+
+    class _Done(Exception):
+        pass
+
+    def __init__(self, model: Any, layers: Collection[int], placement: Placement) -> None:
+        self._model = model.get_encoder() if model.config.is_encoder_decoder else model
+        self._wanted, self._placement = layers, placement
+        self._states: list[Tensor] = []
+        depth = model.config.num_hidden_layers
+        stacks = [m for m in self._model.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == depth]
+        if stacks and max(layers) < depth:
+            for layer in stacks[0][: max(layers) + 1]:
+                layer.register_forward_pre_hook(self._collect, with_kwargs=True)
+
+    def _collect(self, layer: Any, arguments: Any, keywords: Any) -> None:
+        """A layer's input is the state after the one below."""
+        self._states.append(arguments[0] if arguments else keywords["hidden_states"])
+        if len(self._states) > max(self._wanted):
+            raise self._Done
+
+    def __call__(self, sequences: Sequence[Ids]) -> Tensor:
+        device, products, _ = self._placement
+        totals = []
+        for ids in _by_length(sequences, device):
+            self._states = []
+            with (
+                contextlib.suppress(self._Done),
+                torch.autocast(device.type, torch.bfloat16, products == torch.bfloat16),
+            ):
+                self._states = self._model(input_ids=ids, output_hidden_states=True).hidden_states
+            totals.append(torch.stack([self._states[number].float() for number in self._wanted]).sum(0).flatten(0, 1))
+        return torch.cat(totals)

@@ -1,0 +1,53 @@
+"""From words to the windows of subwords that the encoder reads."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from udpipe_future.features.embedder import Forms
+
+MAX_FORM_CHARACTERS = 64  # As in UDPipe 2.
+
+Ids = list[int]
+
+
+class Window(NamedTuple):
+    ids: Ids  # With the start and end tokens.
+    first_word: int  # The first of the consecutive words that take their vectors from this window.
+    bounds: list[int]  # Where each of those words starts in `ids`, and where the last one ends.
+
+
+class Splitter:
+    def __init__(self, tokenizer: Any, positions: int, overlap: bool) -> None:
+        self._tokenizer = tokenizer
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        special = probe["special_tokens_mask"]
+        self._start = probe["input_ids"][: special.index(0)]
+        self._end = probe["input_ids"][len(special) - special[::-1].index(0) :]
+        self._size = positions - len(self._start) - len(self._end)
+        self._margin = self._size // 4 if overlap else 0
+        # Cutting `[CLS]` or `</s>` after its first character makes it an ordinary word.
+        cuts = (f"(?<={re.escape(token[0])})(?={re.escape(token[1:])})" for token in tokenizer.all_special_tokens)
+        self._inside_special_token = re.compile("|".join(cuts) or "(?!)")
+
+    def subwords(self, sentences: Sequence[Forms]) -> list[list[Ids]]:
+        """Each word is split alone. All but a sentence's first get a leading space, as in running text."""
+        texts = [[" " * (n > 0) + form[:MAX_FORM_CHARACTERS] for n, form in enumerate(forms)] for forms in sentences]
+        pieces = {text: self._inside_special_token.split(text) for text in set(itertools.chain(*texts))}
+        encoded = iter(self._tokenizer(list(itertools.chain(*pieces.values())), add_special_tokens=False)["input_ids"])
+        ids = {text: [id_ for _ in parts for id_ in next(encoded)][: self._size // 2] for text, parts in pieces.items()}
+        return [[ids[text] for text in sentence] for sentence in texts]
+
+    def windows(self, words: Sequence[Ids]) -> Iterator[Window]:
+        """Split between words. With overlap, every word has a quarter of a window on either side."""
+        offsets, done = [0, *itertools.accumulate(map(len, words))], 0
+        while done < len(words):
+            start = bisect.bisect_left(offsets, offsets[done] - self._margin)
+            end = bisect.bisect_right(offsets, offsets[start] + self._size) - 1
+            trusted = end if end == len(words) else bisect.bisect_right(offsets, offsets[end] - self._margin) - 1
+            stop = max(trusted, done + 1)
+            bounds = [offset - offsets[start] + len(self._start) for offset in offsets[done : stop + 1]]
+            yield Window([*self._start, *itertools.chain(*words[start:end]), *self._end], done, bounds)
+            done = stop

@@ -1,0 +1,58 @@
+from typing import Annotated, Literal
+
+import typer
+
+from udpipe_future.cli.console import show_progress
+from udpipe_future.cli.options import (
+    DeviceOption,
+    Encoding,
+    Language,
+    Overwrite,
+    PrecisionOption,
+    PresetName,
+    Threads,
+)
+from udpipe_future.hardware import Hardware
+
+EMBEDDER_HELP = (
+    "bert, bert:NAME_OR_FOLDER, flair:LANGUAGE_OR_FILES, elmo or elmo:FOLDER. "
+    "Options follow it, as in bert@layers=6-8 or elmo@layer=mean."
+)
+
+
+def embed(
+    embedder: Annotated[str, typer.Argument(metavar="EMBEDDER", help=EMBEDDER_HELP)],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="CoNLL-U files.")],
+    output: Annotated[
+        str | None,
+        typer.Option("-o", "--output", metavar="NPZ", help="A file or a folder. By default, FILE.npz."),
+    ] = None,
+    preset: Annotated[
+        PresetName, typer.Option(help="paper and udpipe2 compute exactly what the original does.")
+    ] = "standard",
+    dtype: Annotated[Literal["float16", "float32"], typer.Option(help="How the vectors are stored.")] = "float16",
+    overwrite: Overwrite = False,
+    language: Language = None,
+    encoding: Encoding = "utf-8",
+    device: DeviceOption = "auto",
+    threads: Threads = None,
+    precision: PrecisionOption = "auto",
+) -> None:
+    """Cache a frozen encoder's vectors for each word of CoNLL-U files."""
+    from udpipe_future.features.embedder import EmbedderRequest
+    from udpipe_future.features.offline import embed_files
+    from udpipe_future.training.config import preset_named
+
+    request = EmbedderRequest.parse(embedder, language, preset_named(preset).faithful)
+    hardware = Hardware(device=device, threads=threads, precision=precision)
+    with show_progress() as progress:
+        embed_files(
+            request,
+            files,
+            output,
+            hardware=hardware,
+            dtype=dtype,
+            encoding=encoding,
+            overwrite=overwrite,
+            progress=progress,
+        )

@@ -1,0 +1,56 @@
+"""Plain text or a Wikipedia dump as tokenized sentences, to train vectors on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from udpipe_future.errors import InputError
+from udpipe_future.files import PathLike, read_lines, read_text, without_compression
+from udpipe_future.progress import Progress
+from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
+from udpipe_future.treebank.checks import read_treebanks
+from udpipe_future.treebank.conllu import read_conllu
+from udpipe_future.treebank.raw_text import split_text
+from udpipe_future.treebank.sentence import nfc
+from udpipe_future.treebank.tokenizer import Tokenizer
+
+from . import wikipedia
+
+
+def choose_tokenizer(treebank: PathLike | None, tokenizer: str | None, encoding: str) -> Tokenizer | None:
+    """None means that the text is already split."""
+    if bool(treebank) == bool(tokenizer):
+        raise InputError(
+            "Words must be split as in the treebank: give either --treebank FILE, to train a tokenizer on, "
+            "or --tokenizer with a .udpipe file or `none`."
+        )
+    if treebank:
+        return Tokenizer(trained_tokenizer(read_treebanks([treebank], encoding, single_root=False)[0]), str(treebank))
+    return Tokenizer(read_tokenizer(tokenizer), tokenizer) if tokenizer and tokenizer != NO_TOKENIZER else None
+
+
+def read_corpus(
+    paths: Sequence[PathLike], tokenizer: Tokenizer | None, encoding: str, progress: Progress
+) -> Iterator[list[str]]:
+    """The syntactic words of each sentence, in NFC."""
+    words = 0
+    for path in paths:
+        for forms in _sentences(path, tokenizer, encoding):
+            words += len(forms)
+            progress("words of the corpus", words, None)
+            yield forms
+
+
+def _sentences(path: PathLike, tokenizer: Tokenizer | None, encoding: str) -> Iterable[list[str]]:
+    name = without_compression(path).name
+    if name.endswith(".conllu"):
+        return (sentence.forms for sentence in read_conllu(path, encoding))
+    is_dump = Path(name).suffix.startswith(".xml")  # Split dumps end like `.xml-p1p41242`.
+    if not tokenizer:
+        lines = wikipedia.paragraphs(path) if is_dump else read_lines(path, encoding)
+        return filter(None, (nfc(line).split() for line in lines))
+    pieces = (
+        (piece for text in wikipedia.paragraphs(path) for piece in (f"{text}\n", "\n"))
+        if is_dump
+        else read_text(path, encoding)
+    )
+    return (sentence.forms for sentence in split_text(pieces, tokenizer))

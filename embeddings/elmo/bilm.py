@@ -1,0 +1,88 @@
+"""ELMo from an options file and an HDF5 file of weights. Every sentence starts from a zero state."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import h5py
+import tensorflow as tf
+
+from udpipe_future.features.embedder import Forms
+
+# A word is spelled in UTF-8 bytes, and these ids follow them.
+SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)
+
+
+class BiLM:
+    def __init__(self, folder: Path) -> None:
+        self.files = [_only(folder, "*options*.json"), _only(folder, "*weights*.hdf5")]
+        options = json.loads(self.files[0].read_bytes())
+        self._cnn, self._lstm = options["char_cnn"], options["lstm"]
+        self._weights: dict[str, tf.Tensor] = {}
+
+        def keep(name: str, item: object) -> None:
+            if isinstance(item, h5py.Dataset):
+                self._weights[name] = tf.constant(item[...], tf.float32)
+
+        with h5py.File(self.files[1], "r") as stored:
+            stored.visititems(keep)
+
+    def levels(self, sentences: Sequence[Forms], highest: int) -> list[tf.Tensor]:
+        """[sentences, longest, dim] for each level up to the highest."""
+        spellings: dict[tuple[int, ...], int] = {}
+        marked = [
+            [(SENTENCE_START,), *(tuple(form.encode()) for form in forms), (SENTENCE_END,)] for forms in sentences
+        ]
+        ids = tf.ragged.constant([[spellings.setdefault(word, len(spellings)) for word in words] for words in marked])
+        words, lengths = tf.gather(self._characters(list(spellings)), ids.to_tensor()), ids.row_lengths()
+
+        def reverse(states: tf.Tensor) -> tf.Tensor:
+            return tf.reverse_sequence(states, lengths, seq_axis=1, batch_axis=0)
+
+        levels, forward, backward = [words], words, reverse(words)
+        for layer in range(highest):
+            forward, backward = self._recurrent(forward, 0, layer), self._recurrent(backward, 1, layer)
+            levels.append(tf.concat([forward, reverse(backward)], axis=2))
+        return [level[:, 1:-1] for level in levels]
+
+    def _characters(self, words: Sequence[tuple[int, ...]]) -> tf.Tensor:
+        """A convolution with max-pooling, highway layers, and a projection."""
+        weights, size = self._weights, self._cnn["max_characters_per_token"]
+        ids = [[WORD_START, *word[: size - 2], WORD_END, *[PADDING] * size][:size] for word in words]
+        embedded = tf.gather(weights["char_embed"], ids)
+        pooled = [
+            tf.reduce_max(tf.nn.conv1d(embedded, weights[f"CNN/W_cnn_{n}"][0], 1, "VALID"), axis=1)
+            + weights[f"CNN/b_cnn_{n}"]
+            for n in range(len(self._cnn["filters"]))
+        ]
+        states = {"relu": tf.nn.relu, "tanh": tf.tanh}[self._cnn["activation"]](tf.concat(pooled, axis=1))
+        for n in range(self._cnn["n_highway"]):
+            gate, transformed = (
+                states @ weights[f"CNN_high_{n}/W_{part}"] + weights[f"CNN_high_{n}/b_{part}"]
+                for part in ("carry", "transform")
+            )
+            states += tf.sigmoid(gate) * (tf.nn.relu(transformed) - states)
+        return states @ weights["CNN_proj/W_proj"] + weights["CNN_proj/b_proj"]
+
+    def _recurrent(self, inputs: tf.Tensor, direction: int, layer: int) -> tf.Tensor:
+        """An LSTM with a clipped cell and a clipped projection, which Keras does not have."""
+        scope = f"RNN_{direction}/RNN/MultiRNNCell/Cell{layer}/LSTMCell"
+        kernel, bias, projection = (self._weights[f"{scope}/{name}"] for name in ("W_0", "B", "W_P_0"))
+        input_kernel, recurrent_kernel = kernel[: inputs.shape[2]], kernel[inputs.shape[2] :]
+        cell, state, outputs = 0.0, tf.zeros([len(inputs), projection.shape[1]]), []
+        for projected in tf.unstack(tf.tensordot(inputs, input_kernel, 1) + bias, axis=1):
+            i, g, f, o = tf.split(projected + state @ recurrent_kernel, 4, axis=1)
+            cell = _clipped(tf.sigmoid(f + 1) * cell + tf.sigmoid(i) * tf.tanh(g), self._lstm.get("cell_clip"))
+            state = _clipped((tf.sigmoid(o) * tf.tanh(cell)) @ projection, self._lstm.get("proj_clip"))
+            outputs.append(state)
+        return tf.stack(outputs, axis=1) + (inputs if layer and self._lstm["use_skip_connections"] else 0)
+
+
+def _clipped(values: tf.Tensor, limit: float | None) -> tf.Tensor:
+    return tf.clip_by_value(values, -limit, limit) if limit else values
+
+
+def _only(folder: Path, pattern: str) -> Path:
+    if len(found := list(folder.glob(pattern))) != 1:
+        raise ValueError(f"it needs saved_model.pb or one file like {pattern}, and has {len(found)}")
+    return found[0]

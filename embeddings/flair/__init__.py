@@ -1,0 +1,1 @@
+"""Flair: the states of character language models (Akbik, Blythe and Vollgraf 2018)."""

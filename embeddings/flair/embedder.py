@@ -1,0 +1,92 @@
+"""A word's vector is each language model's state after it has read the word and the space beyond."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from udpipe_future.errors import InputError, unreadable
+from udpipe_future.features.arrays import Floats, sorted_batches
+from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
+from udpipe_future.hardware import Hardware
+
+from ..identity import hash_files
+from ..trust import require_trust
+from .library import FILES, import_flair
+
+log = logging.getLogger(__name__)
+
+WITH_OLDER_MODELS = ("cs", "nl", "sl", "sv")  # The paper used those that flair now calls `-v0-`.
+MAX_FORM_CHARACTERS = 256
+BATCH_CHARACTERS = 8000
+
+
+class FlairEmbedder:
+    def __init__(self, request: EmbedderRequest, hardware: Hardware) -> None:
+        options = request.with_defaults()
+        names = model_names(request.name or request.language or "", request.faithful)
+        if any(Path(name).exists() or Path(name).name != name for name in names):
+            require_trust(request)
+        elif not request.download:
+            raise InputError("flair cannot load a published model without the right to download it")
+        self._flair, where = import_flair(hardware)
+        self._embeddings = [self._load(name) for name in names]
+        self.record = EmbedderRecord(
+            kind=request.kind,
+            name=",".join(names),
+            options=options,
+            weights=hash_files(Path(embedding.name) for embedding in self._embeddings),
+            dim=sum(embedding.embedding_length for embedding in self._embeddings),
+        )
+        log.info("Embedding with %s on %s", self.record.argument, where)
+
+    def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
+        cut = [[form[:MAX_FORM_CHARACTERS] for form in forms] for forms in sentences]
+        results: dict[int, Floats] = {}
+        lengths = [sum(map(len, forms)) + len(forms) for forms in cut]
+        for batch in sorted_batches(lengths, BATCH_CHARACTERS, max_padded=BATCH_CHARACTERS):
+            states = [_word_states(embedding, [cut[index] for index in batch]) for embedding in self._embeddings]
+            results |= zip(batch, map(np.hstack, zip(*states, strict=True)), strict=True)
+        return [results[index] for index in range(len(cut))]
+
+    def _load(self, name: str) -> Any:
+        if Path(name).exists():
+            with unreadable(name, "a Flair language model"):
+                return self._flair.embeddings.FlairEmbeddings(name)
+        try:
+            return self._flair.embeddings.FlairEmbeddings(name)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"The Flair model {name} is no file here, and could not be downloaded: {str(error)[:200]}\n"
+                "To use local copies, name the embedder as flair:FORWARD.pt,BACKWARD.pt. "
+                "`udpipe-future vectors train-flair` makes a pair from your own text."
+            ) from None
+
+
+def model_names(text: str, oldest: bool) -> list[str]:
+    """Flair's names or absolute paths, from a language, a folder, or names and files joined by commas."""
+    if not text:
+        raise InputError("flair needs a language or files: flair:LANGUAGE, flair:FOLDER or flair:FILE,FILE")
+    if Path(text).is_dir() and all((Path(text) / name).is_file() for name in FILES):
+        return [str((Path(text) / name).resolve()) for name in FILES]
+    if re.fullmatch("[a-z]{2,3}", text):
+        stem = f"{text}-v0" if oldest and text in WITH_OLDER_MODELS else text
+        return [f"{stem}-forward", f"{stem}-backward"]
+    return [str(Path(name).resolve()) if Path(name).exists() else name for name in text.split(",")]
+
+
+def _word_states(embedding: Any, sentences: Sequence[Forms]) -> list[Floats]:
+    """What `embedding.embed` gives, without its objects for each token."""
+    import torch
+
+    model, marker = embedding.lm, embedding.lm.document_delimiter
+    if embedding.is_lower:
+        sentences = [[form.lower() for form in forms] for forms in sentences]
+    with torch.inference_mode():
+        states = model.get_representation(list(map(" ".join, sentences)), marker, " ", embedding.chars_per_chunk)
+    order = slice(None, None, 1 if model.is_forward_lm else -1)
+    spaces = [np.cumsum([len(form) + 1 for form in forms[order]])[order] + len(marker) - 1 for forms in sentences]
+    return [states[places.tolist(), number].cpu().numpy() for number, places in enumerate(spaces)]

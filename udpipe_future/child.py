@@ -1,0 +1,91 @@
+"""Calling a function in a child process, which gives its memory back and dies with its parent.
+
+`multiprocessing` would run the caller's script again in the child, and leaves orphans after a kill.
+"""
+
+import collections
+import contextlib
+import logging
+import logging.handlers
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import IO, Any, TypeVar, cast
+
+from udpipe_future.errors import InputError
+from udpipe_future.progress import Progress, silent
+
+T = TypeVar("T")
+
+
+def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progress = silent) -> T:
+    """`function(*arguments, progress)`. Its log messages, progress and `InputError` reach the caller."""
+    pipe = subprocess.PIPE
+    command = [sys.executable, "-P", "-m", __name__]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as child:
+        assert child.stdin and child.stdout and child.stderr
+        last_lines: collections.deque[bytes] = collections.deque(maxlen=20)
+        drain = threading.Thread(target=last_lines.extend, args=(child.stderr,), daemon=True)
+        drain.start()
+        try:
+            with contextlib.suppress(EOFError, BrokenPipeError):
+                pickle.dump((function, arguments), child.stdin)
+                child.stdin.flush()
+                return cast(T, _relay(child.stdout, progress))
+            child.wait()
+        finally:
+            child.kill()
+            drain.join()
+    output = b"".join(last_lines).decode(errors="replace")
+    raise ChildProcessError(f"{function.__name__} ended with status {child.returncode}:\n{output}")
+
+
+def _relay(messages: IO[bytes], progress: Progress) -> Any:
+    while True:
+        kind, content = pickle.load(messages)
+        if kind == "result":
+            return content
+        if kind == "error":
+            raise content
+        if kind == "progress":
+            progress(*content)
+        elif (logger := logging.getLogger(content.name)).isEnabledFor(content.levelno):
+            logger.handle(content)
+
+
+def _serve() -> None:
+    messages = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What libraries print must not mix with the messages.
+
+    def send(kind: str, content: Any) -> None:
+        messages.write(pickle.dumps((kind, content)))
+        messages.flush()
+
+    class Forward(logging.handlers.QueueHandler):
+        def enqueue(self, record: logging.LogRecord) -> None:
+            send("log", record)
+
+    def exit_with_parent() -> None:
+        os.read(0, 1)  # Returns when the parent's end of the pipe closes.
+        os._exit(1)
+
+    function, arguments = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    if hasattr(signal, "SIGPIPE"):  # Native code that keeps the GIL is ended by its next line of output.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    logger = logging.getLogger("udpipe_future")
+    logger.addHandler(Forward(cast(Any, None)))
+    logger.setLevel(logging.INFO)
+    try:
+        send("result", function(*arguments, lambda *state: send("progress", state)))
+    except (InputError, OSError) as error:
+        send("error", error)
+
+
+if __name__ == "__main__":
+    _serve()

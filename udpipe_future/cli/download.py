@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def download(
+    treebank: Annotated[
+        str, typer.Argument(metavar="TREEBANK", help="A code such as hu_szeged, or UD_Hungarian-Szeged.")
+    ],
+    release: Annotated[str, typer.Option(help="The UD release, such as 2.3, the paper's.")] = "2.18",
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where its folder goes.")] = Path(),
+    url: Annotated[
+        str | None, typer.Option(help="A mirror's .tar.gz, with {treebank} and {release} in its address.")
+    ] = None,
+) -> None:
+    """Get a Universal Dependencies treebank with its licence, check it, and print its folder."""
+    from udpipe_future.treebank.download import ARCHIVE_URL, download_treebank
+
+    print(download_treebank(treebank, release, output, url or ARCHIVE_URL))

@@ -1,0 +1,112 @@
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from udpipe_future.cli.console import show_progress
+from udpipe_future.cli.options import (
+    DeviceOption,
+    Encoding,
+    Language,
+    Overwrite,
+    PrecisionOption,
+    PresetName,
+    Threads,
+    repeatable,
+    split_caches,
+)
+from udpipe_future.hardware import Hardware
+from udpipe_future.training.config import HYPERPARAMETERS
+
+
+def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
+    """Give the command an option for each field of the configurations, so that each is described once."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                type(field.default) | None,
+                typer.Option(f"--{name}", help=f"{field.metadata['help']}  [paper: {field.default}]"),
+            ],
+        )
+        for name, field in HYPERPARAMETERS.items()
+    ]
+    command.__dict__["__signature__"] = inspect.Signature([*own, *added])
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return command
+
+
+@_with_hyperparameters
+def train(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder to write.")],
+    train: Annotated[list[str], repeatable("--train", "FILE", "Training data in CoNLL-U.")],
+    dev: Annotated[list[str] | None, repeatable("--dev", "FILE", "Data to score after each epoch.")] = None,
+    preset: Annotated[PresetName, typer.Option(help="Hyperparameters that the options below change.")] = "standard",
+    contextual: Annotated[
+        list[str] | None,
+        repeatable("--contextual", "EMBEDDER", "An input such as bert, cached before training."),
+    ] = None,
+    train_cache: Annotated[
+        list[str] | None,
+        repeatable("--train-cache", "NPZ", "Ready vectors of the n-th --train; a comma joins several."),
+    ] = None,
+    dev_cache: Annotated[list[str] | None, repeatable("--dev-cache", "NPZ", "The same for the n-th --dev.")] = None,
+    word_vectors: Annotated[
+        Path | None, typer.Option(metavar="NPZ", help="Frozen vectors, such as FastText's.")
+    ] = None,
+    variant: Annotated[
+        list[str] | None, repeatable("--variant", "NAME", "The treebank's name for the n-th --train.")
+    ] = None,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A .udpipe tokenizer to use, or none. By default one is trained."),
+    ] = None,
+    init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Continue from this model.")] = None,
+    partial: Annotated[bool, typer.Option("--partial", help="Take `_` as a gap, which adds no loss.")] = False,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, help="Cross-validate in so many parts, and list likely annotation errors."),
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue after the last finished epoch.")] = False,
+    overwrite: Overwrite = False,
+    language: Language = None,
+    encoding: Encoding = "utf-8",
+    device: DeviceOption = "auto",
+    threads: Threads = None,
+    precision: PrecisionOption = "auto",
+    **hyperparameters: Any,
+) -> None:
+    """Train a tokenizer, tagger, lemmatizer and parser on a treebank."""
+    from udpipe_future.training.job import Job
+    from udpipe_future.training.train import train_model
+
+    job = Job(
+        train=train,
+        dev=dev or (),
+        preset=preset,
+        hyperparameters={name: value for name, value in hyperparameters.items() if value is not None},
+        contextual=contextual or (),
+        train_caches=split_caches(train_cache),
+        dev_caches=split_caches(dev_cache),
+        word_vectors=word_vectors,
+        variants=variant or (),
+        tokenizer=tokenizer,
+        init=init,
+        partial=partial,
+        language=language,
+        encoding=encoding,
+        hardware=Hardware(device=device, threads=threads, precision=precision),
+    )
+    with show_progress() as progress:
+        if folds is None:
+            train_model(model, job, resume=resume, overwrite=overwrite, progress=progress)
+            return
+        from udpipe_future.training.folds import cross_validate, format_suspects
+
+        suspects = cross_validate(model, job, folds, resume=resume, overwrite=overwrite, progress=progress)
+    print(format_suspects(suspects), end="")

@@ -1,0 +1,63 @@
+"""Tables for terminals, spreadsheets and papers. Users' words stay text in all of them."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+TableFormat = Literal["table", "tsv", "latex"]
+Cell = str | int | float | None  # A float is a share, and is shown as a percentage.
+
+_LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
+    ord(character): f"\\text{name}{{}}"
+    for character, name in zip(
+        "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
+    )
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def render(self, kind: TableFormat = "table") -> str:
+        return {"table": self._plain, "tsv": self._tsv, "latex": self._latex}[kind]()
+
+    def to_json(self) -> list[dict[str, Cell]]:
+        return [dict(zip(self.header, row, strict=True)) for row in self.rows]
+
+    def texts(self) -> list[list[str]]:
+        return [list(map(_text, row)) for row in (self.header, *self.rows)]
+
+    def _plain(self) -> str:
+        rows = self.texts()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            for row in (rows[0], ["-" * width for width in widths], *rows[1:])
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _tsv(self) -> str:
+        def inert(cell: Cell) -> str:
+            is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+            return "'" * is_formula + _text(cell)
+
+        stream = io.StringIO()
+        csv.writer(stream, "excel-tab", lineterminator="\n").writerows(
+            map(inert, row) for row in (self.header, *self.rows)
+        )
+        return stream.getvalue()
+
+    def _latex(self) -> str:
+        # The braces stop a line break from reading a leading `[` or `*` as its own argument.
+        header, *rows = ("{}" * row[0].startswith(("[", "*")) + " & ".join(text.translate(_LATEX) for text in row) + r" \\"
+                         for row in self.texts())  # fmt: skip
+        start = r"\begin{tabular}{l" + "r" * (len(self.header) - 1) + "}"
+        return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def _text(cell: Cell) -> str:
+    return "" if cell is None else f"{100 * cell:.2f}" if isinstance(cell, float) else str(cell)

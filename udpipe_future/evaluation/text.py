@@ -1,0 +1,47 @@
+"""The text that two annotations must share, however they split it."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from udpipe_future.errors import InputError
+from udpipe_future.treebank.sentence import EMPTY, Sentence
+
+_SPACES = re.compile("[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")  # Category Zs, which the scorer ignores.
+
+
+def characters(sentence: Sentence) -> str:
+    return _SPACES.sub("", "".join(EMPTY if form.isspace() else form for form, _ in sentence.tokens()))
+
+
+def require_same_text(first: Sequence[Sentence], second: Sequence[Sentence]) -> None:
+    texts = ["".join(map(characters, sentences)) for sentences in (first, second)]
+    if texts[0] == texts[1]:
+        return
+    offset = len(os.path.commonprefix(texts))
+
+    def describe(sentences: Sequence[Sentence], text: str) -> str:
+        for sentence, end in zip(sentences, _ends(sentences), strict=True):
+            if end > offset:
+                return f"{sentence.place()} goes on with {text[offset : offset + 20]!r}"
+        return f"{sentences[0].source if sentences else 'the other'} ends"
+
+    raise InputError(
+        f"The files do not hold the same text: {describe(first, texts[0])}, where {describe(second, texts[1])}."
+    )
+
+
+def segments(*annotations: Sequence[Sentence]) -> Iterator[list[Sequence[Sentence]]]:
+    """Cut annotations of one text at the sentence boundaries that they all share."""
+    counts = [{end: count for count, end in enumerate(_ends(sentences), 1)} for sentences in annotations]
+    starts = [0] * len(annotations)
+    for end in counts[0]:
+        if all(end in count for count in counts):
+            stops = [count[end] for count in counts]
+            yield [sentences[start:stop] for sentences, start, stop in zip(annotations, starts, stops, strict=True)]
+            starts = stops
+
+
+def _ends(sentences: Sequence[Sentence]) -> Iterator[int]:
+    return accumulate(len(characters(sentence)) for sentence in sentences)

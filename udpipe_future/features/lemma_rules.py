@@ -1,0 +1,112 @@
+"""Lemmatization as classification: a class is a rule that rewrites a form into its lemma (Straka 2018).
+
+A rule is `CASING;aLEMMA` (absolute) or `CASING;dPREFIX¦SUFFIX`, two edit scripts around the longest common
+substring. In a script, `-` skips a character, `+c` emits c, and `→` copies one.
+"""
+
+import difflib
+import functools
+import itertools
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+SKIP, COPY, INSERT, SEPARATOR, UPPER, LOWER = "-", "→", "+", "¦", "↑", "↓"
+
+_OPERATION = re.compile(r"-|→|\+.", re.DOTALL)
+_SCRIPT = rf"((?:{_OPERATION.pattern})*)"
+_RULE = re.compile(rf"((?:[↑↓]-?[0-9]+¦?)*);(?:a(.*)|d{_SCRIPT}¦{_SCRIPT})", re.DOTALL)
+
+
+@functools.lru_cache(maxsize=1 << 19)
+def encode(form: str, lemma: str, allow_copy: bool) -> str:
+    casing, form, lemma = _casing(lemma), form.lower(), lemma.lower()
+    # Among equally long matches difflib takes the first in the lemma, then in the form, as the original does.
+    in_lemma, in_form, size = difflib.SequenceMatcher(None, lemma, form, autojunk=False).find_longest_match()
+    if not size:
+        return f"{casing};a{lemma}"
+    prefix = _edit_script(form[:in_form], lemma[:in_lemma], allow_copy)
+    suffix = _edit_script(form[in_form + size :], lemma[in_lemma + size :], allow_copy)
+    return f"{casing};d{prefix}{SEPARATOR}{suffix}"
+
+
+def copying_helps(pairs: Iterable[tuple[str, str]]) -> bool:
+    """Copying is allowed only if it leaves fewer rules, since each one is a class to learn."""
+    distinct = set(pairs)
+    with_copy, without = ({encode(*pair, allow_copy) for pair in distinct} for allow_copy in (True, False))
+    return len(with_copy) < len(without)
+
+
+class LemmaRule(NamedTuple):
+    casing: tuple[tuple[bool, int], ...]  # Upper case or not, from an index to the end.
+    absolute: str | None
+    prefix: tuple[str, ...]
+    suffix: tuple[str, ...]
+    prefix_length: int  # Characters of the form that each script consumes.
+    suffix_length: int
+
+    def fits(self, form: str) -> bool:
+        return self.prefix_length + self.suffix_length <= len(form.lower())
+
+    def apply(self, form: str) -> str:
+        """The lemma. Where the rule does not fit, the result is the original's, and may be empty."""
+        lemma = self._edit(form.lower()) if self.absolute is None else self.absolute
+        for upper, start in self.casing:
+            lemma = lemma[:start] + (lemma[start:].upper() if upper else lemma[start:].lower())
+        return lemma
+
+    def _edit(self, form: str) -> str:
+        end = len(form) - self.suffix_length
+        try:
+            return _run(self.prefix, form, 0) + form[self.prefix_length : end] + _run(self.suffix, form, end)
+        except IndexError:
+            return form
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def parse(rule: str) -> LemmaRule | None:
+    """None for what is no rule, such as a reserved class."""
+    if not (match := _RULE.fullmatch(rule)):
+        return None
+    items = [item for item in match[1].split(SEPARATOR) if item not in ("", f"{LOWER}0")]
+    prefix, suffix = (tuple(_OPERATION.findall(script or "")) for script in match.group(3, 4))
+    lengths = (script.count(SKIP) + script.count(COPY) for script in (prefix, suffix))
+    return LemmaRule(tuple((item[0] == UPPER, int(item[1:])) for item in items), match[2], prefix, suffix, *lengths)
+
+
+def _casing(lemma: str) -> str:
+    items, start = [], 0
+    for upper, run in itertools.groupby(lemma, lambda character: character.lower() != character):
+        # Counting late changes from the end lets words of different lengths share a rule.
+        items.append(f"{UPPER if upper else LOWER}{start if start <= len(lemma) // 2 else start - len(lemma)}")
+        start += len(list(run))
+    return SEPARATOR.join(items)
+
+
+def _edit_script(source: str, target: str, allow_copy: bool) -> str:
+    if not (allow_copy and source and target):
+        return SKIP * len(source) + "".join(INSERT + character for character in target)
+    # row[j] holds the cost and script that turn the source so far into target[:j].
+    row = [(j, _edit_script("", target[:j], False)) for j in range(len(target) + 1)]
+    for old in source:
+        above, row = row, [(row[0][0] + 1, row[0][1] + SKIP)]
+        for j, new in enumerate(target):
+            # `min` keeps the first of equals, so this order is the original's preference.
+            options = [(row[j], 1, INSERT + new), (above[j + 1], 1, SKIP)]
+            if old == new:
+                options.append((above[j], 0, COPY))
+            (cost, script), step, operation = min(options, key=lambda option: option[0][0] + option[1])
+            row.append((cost + step, script + operation))
+    return row[-1][1]
+
+
+def _run(script: tuple[str, ...], form: str, position: int) -> str:
+    text = ""
+    for operation in script:
+        if operation == COPY:
+            text += form[position]
+        if operation in (COPY, SKIP):
+            position += 1
+        else:
+            text += operation[1]
+    return text

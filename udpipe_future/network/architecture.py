@@ -1,0 +1,160 @@
+"""UDPipe 2.0 (Straka, Straková and Hajič 2019, Figure 1) as three functional models that share layers."""
+
+from dataclasses import dataclass
+
+import keras
+
+from udpipe_future.errors import InputError
+from udpipe_future.features.vocabulary import ROOT
+from udpipe_future.network import layers
+from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
+
+Tensor = keras.KerasTensor
+TAG_EMBEDDING_DIM = 128
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """How the same weights are run."""
+
+    stock_cells: tuple[str, ...] = ()  # Cells that run through `keras.layers` and not packed.
+    products: str = "float32"  # The precision of the packed layers' matrix products.
+
+
+@dataclass(frozen=True)
+class Models:
+    scorer: keras.Model  # A batch → logits of the tags and of HEAD, and the parser's `states`.
+    labeller: keras.Model | None  # `states`, `heads` and `lengths` → logits of DEPREL.
+    trainer: keras.Model  # A batch and its gold `heads` → all logits.
+
+
+def build_models(config: NetworkConfig, sizes: Sizes, execution: Execution) -> Models:
+    return _Builder(config, sizes, execution).build()
+
+
+class _Builder:
+    def __init__(self, config: NetworkConfig, sizes: Sizes, execution: Execution) -> None:
+        self.config, self.sizes, self.execution = config, sizes, execution
+        self.inputs: dict[str, Tensor] = {}
+        self.lengths = self.input("lengths")
+
+    def build(self) -> Models:
+        config = self.config
+        embedded, characters = self.embeddings()
+        shared = self.rnn_stack(self.dropout(embedded), self.lengths + 1, config.rnn_layers, "shared")
+        logits = self.tagger(shared, characters)
+        if not config.parse:
+            scorer = keras.Model(self.inputs, logits, name="scorer")
+            return Models(scorer, None, scorer)
+
+        if not config.rnn_layers:
+            shared = self.dropout(_concatenate([embedded, *self.predicted_tags(logits)]))
+        states = self.rnn_stack(shared, self.lengths + 1, config.rnn_layers_parser, "parser")
+        logits["HEAD"] = self.arcs(states)
+        scorer = keras.Model(self.inputs, {**logits, "states": states}, name="scorer")
+
+        labeller, heads = self.labeller(states.shape[-1]), _input("heads")
+        logits["DEPREL"] = labeller({"states": states, "heads": heads, "lengths": self.lengths})
+        return Models(scorer, labeller, keras.Model({**self.inputs, "heads": heads}, logits, name="trainer"))
+
+    def embeddings(self) -> tuple[Tensor, Tensor | None]:
+        """Each node's input vector, and its character-level part, which the lemmatizer also reads."""
+        config, sizes, parts = self.config, self.sizes, []
+        if config.we_dim:
+            parts.append(_embedding(sizes.forms, config.we_dim, "word_embedding")(self.input("form_ids")))
+        characters = self.characters() if config.cle_dim else None
+        if characters is not None:
+            parts = [parts[0] + characters] if config.we_dim == 2 * config.cle_dim else [*parts, characters]
+        if sizes.variants > 1:
+            parts.append(_embedding(sizes.variants, config.variant_dim, "variant_embedding")(self.input("variant_ids")))
+        if sizes.word_vectors:
+            parts.append(self.input("word_vectors", sizes.word_vectors))
+        if sizes.contextual:
+            parts.append(self.input("contextual", sizes.contextual))
+        if not parts:
+            raise InputError("With --we_dim 0 and --cle_dim 0, the network needs word vectors or a contextual input")
+        return _concatenate(parts), characters
+
+    def characters(self) -> Tensor:
+        dim, ids, lengths = self.config.cle_dim, self.input("char_ids"), self.input("spelling_lengths")
+        embedded = _embedding(self.sizes.characters, dim, "character_embedding")(ids)
+        forward, backward = self.birnn("GRU", dim, "character_rnn")(self.dropout(embedded), lengths, ids)
+        return layers.FinalStates()(forward, backward, lengths, self.input("spelling_ids"))
+
+    def tagger(self, shared: Tensor, characters: Tensor | None) -> dict[str, Tensor]:
+        config, logits = self.config, {}
+        words = layers.DropRoot()(shared, self.lengths)
+        states = self.rnn_stack(words, self.lengths, config.rnn_layers_tagger, "tagger")
+        for tag in config.tag_names:
+            hidden = self.dense_stack(states, config.rnn_cell_dim, config.tag_layers, tag)
+            if tag == "LEMMAS" and characters is not None:
+                hidden = _concatenate([hidden, layers.DropRoot()(characters, self.lengths)])
+            logits[tag] = keras.layers.Dense(self.sizes.classes[tag], name=f"{tag}_output")(hidden)
+        return logits
+
+    def predicted_tags(self, logits: dict[str, Tensor]) -> list[Tensor]:
+        """Without shared layers, the parser reads the tagger's decisions, as in a pipeline."""
+        return [
+            _embedding(self.sizes.classes[tag], TAG_EMBEDDING_DIM, f"{tag}_embedding")(
+                layers.BestClassIds(ROOT)(logits[tag], self.lengths)
+            )
+            for tag in TAGS_READ_BY_PARSER
+            if tag in logits
+        ]
+
+    def arcs(self, states: Tensor) -> Tensor:
+        dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
+        dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
+        heads = self.dense_stack(states, dim, depth, "arc_head")
+        return layers.BiaffineArcs(name="arc_biaffine")(dependents, heads, self.lengths)
+
+    def labeller(self, width: int) -> keras.Model:
+        dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
+        states, heads, lengths = _input("states", width), _input("heads"), _input("lengths")
+        dependent_states, head_states = (
+            layers.DropRoot()(states, lengths),
+            layers.HeadStates()(states, heads, lengths),
+        )
+        logits = layers.BiaffineLabels(self.sizes.classes["DEPREL"], name="label_biaffine")(
+            self.dense_stack(dependent_states, dim, depth, "label_dependent", residual_from=1),
+            self.dense_stack(head_states, dim, depth, "label_head", residual_from=1),
+        )
+        return keras.Model({"states": states, "heads": heads, "lengths": lengths}, logits, name="labeller")
+
+    def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str) -> Tensor:
+        """Each layer sums its two directions. Residual connections start at a stack's second layer."""
+        for level in range(depth):
+            rnn = self.birnn(self.config.rnn_cell, self.config.rnn_cell_dim, f"{name}_rnn_{level}")
+            forward, backward = rnn(rows, lengths)
+            outputs = self.dropout(forward + backward)
+            rows = rows + outputs if level else outputs
+        return rows
+
+    def dense_stack(self, rows: Tensor, dim: int, depth: int, name: str, residual_from: int = 0) -> Tensor:
+        for level in range(depth):
+            outputs = self.dropout(keras.layers.Dense(dim, "tanh", name=f"{name}_hidden_{level}")(rows))
+            rows = rows + outputs if level >= residual_from and rows.shape[-1] == dim else outputs
+        return rows
+
+    def birnn(self, cell: str, units: int, name: str) -> layers.BiRNN:
+        packed = cell not in self.execution.stock_cells
+        return layers.BiRNN(cell, units, packed, self.execution.products, name=name)
+
+    def dropout(self, rows: Tensor) -> Tensor:
+        return keras.layers.Dropout(self.config.dropout)(rows)
+
+    def input(self, name: str, width: int | None = None) -> Tensor:
+        self.inputs[name] = _input(name, width)
+        return self.inputs[name]
+
+
+def _input(name: str, width: int | None = None) -> Tensor:
+    return keras.Input((width,), name=name) if width else keras.Input((), dtype="int32", name=name)
+
+
+def _embedding(rows: int, dim: int, name: str) -> keras.layers.Embedding:
+    return keras.layers.Embedding(rows, dim, "glorot_uniform", name=name)
+
+
+def _concatenate(parts: list[Tensor]) -> Tensor:
+    return keras.ops.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]

@@ -1,0 +1,188 @@
+"""The network's building blocks. Axes are named as in `features.batches`."""
+
+import math
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, starts_of, take, unpad
+from udpipe_future.network.recurrence import CELLS, product, scan
+
+Shape = tuple[int | None, ...]
+serializable = keras.saving.register_keras_serializable("udpipe_future")
+
+
+@serializable
+class BiRNN(keras.layers.Layer):
+    """Both directions' outputs, [rows, units] each, for rows that are sequences of the given lengths.
+
+    Stock Keras layers own the weights. With `packed` they never run, and no padding is computed; without
+    it they do, which gives cuDNN on a GPU. Their padding follows the real rows, so it needs no mask.
+
+    `row_ids` promises that, outside training, rows with one id are equal. Each is then projected once.
+    """
+
+    def __init__(self, cell: str, units: int, packed: bool = True, products: str = "float32", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell, self.units, self.packed, self.products = cell, units, packed, products
+
+    def build(self, rows_shape: Shape, lengths_shape: Shape) -> None:
+        width = rows_shape[-1]
+        assert width
+        self.directions = [self._stock_layer(name, width) for name in ("forward", "backward")]
+        for layer in self.directions:
+            layer.build((None, None, width))
+
+    def _stock_layer(self, name: str, width: int) -> keras.layers.RNN:
+        """Initialized as in TensorFlow 1, where a product's input and state rows are one Glorot matrix."""
+        widths = [gates * self.units for gates in CELLS[self.cell].gates_per_product]
+
+        def glorot(shape: Shape, dtype: str) -> Tensor:
+            limits = [math.sqrt(6 / (width + self.units + columns)) for columns in widths]
+            return keras.initializers.RandomUniform(-1, 1)(shape, dtype) * tf.repeat(limits, widths)
+
+        def open_gates(shape: Shape, dtype: str) -> Tensor:
+            return tf.repeat([1.0, 0.0], widths)
+
+        common = {"kernel_initializer": glorot, "recurrent_initializer": glorot, "return_sequences": True}
+        if self.cell == "GRU":
+            return keras.layers.GRU(self.units, reset_after=False, bias_initializer=open_gates, name=name, **common)
+        return keras.layers.LSTM(self.units, unit_forget_bias=True, name=name, **common)
+
+    def call(
+        self, rows: Tensor, lengths: Tensor, row_ids: Tensor | None = None, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        forward, backward = self.directions
+        reverse = mirror(lengths)
+        if not self.packed:
+            reversed_outputs = unpad(backward(pad(take(rows, reverse), lengths)), lengths)
+            return unpad(forward(pad(rows, lengths)), lengths), take(reversed_outputs, reverse)
+
+        order, running = Packing.of(lengths)
+
+        def run(weights: keras.layers.Layer, order: Tensor) -> Tensor:
+            def project(rows: Tensor) -> Tensor:
+                return tf.nn.bias_add(product(rows, tf.cast(weights.kernel, self.products)), weights.bias)
+
+            if row_ids is None or training:
+                inputs = project(take(rows, order))
+            else:
+                distinct, places = tf.unique(tf.gather(row_ids, order))
+                inputs = take(
+                    project(take(rows, tf.math.unsorted_segment_min(order, places, tf.size(distinct)))),
+                    places,
+                )
+            outputs = scan(self.cell, inputs, weights.recurrent_kernel, running, self.products)
+            return take(outputs, tf.math.invert_permutation(order))
+
+        return run(forward.cell, order), run(backward.cell, tf.gather(reverse, order))
+
+    def compute_output_shape(self, rows_shape: Shape, lengths_shape: Shape) -> tuple[Shape, Shape]:
+        return (None, self.units), (None, self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"cell": self.cell, "units": self.units, "packed": self.packed, "products": self.products}
+        return {**super().get_config(), **own}
+
+
+@serializable
+class FinalStates(keras.layers.Layer):
+    """For each of `sequence_ids`, the last outputs of a `BiRNN`'s two directions, side by side."""
+
+    def call(self, forward: Tensor, backward: Tensor, lengths: Tensor, sequence_ids: Tensor) -> Tensor:
+        first, last = (
+            tf.gather(starts_of(lengths), sequence_ids),
+            tf.gather(tf.cumsum(lengths) - 1, sequence_ids),
+        )
+        return tf.concat([take(forward, last), take(backward, first)], axis=1)
+
+
+@serializable
+class DropRoot(keras.layers.Layer):
+    """[nodes, dim] → [words, dim]."""
+
+    def call(self, nodes: Tensor, lengths: Tensor) -> Tensor:
+        sentence, _ = coordinates(lengths)
+        return take(nodes, tf.range(tf.size(sentence)) + sentence + 1)
+
+
+@serializable
+class BestClassIds(keras.layers.Layer):
+    """Logits [words, classes] → the best ids, [nodes], with `root_id` at each root."""
+
+    def __init__(self, root_id: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.root_id = root_id
+
+    def call(self, logits: Tensor, lengths: Tensor) -> Tensor:
+        sentence, position = coordinates(lengths + 1)
+        word = tf.maximum(tf.range(tf.size(sentence)) - sentence - 1, 0)
+        return tf.where(position > 0, tf.gather(tf.argmax(logits, 1, tf.int32), word), self.root_id)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "root_id": self.root_id}
+
+
+@serializable
+class HeadStates(keras.layers.Layer):
+    """[nodes, dim] → [words, dim]: the state of each word's head."""
+
+    def call(self, nodes: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
+        sentence, _ = coordinates(lengths)
+        return take(nodes, tf.gather(starts_of(lengths + 1), sentence) + heads)
+
+
+class _Biaffine(keras.layers.Layer):
+    """(dependent + bias) · kernel · (head + bias), after Dozat and Manning 2017."""
+
+    def add_weights(self, dim: int | None, scores: int) -> None:
+        assert dim
+        self.dependent_bias = self.add_weight((dim,), "zeros", name="dependent_bias")
+        self.head_bias = self.add_weight((dim,), "zeros", name="head_bias")
+        self.kernel = self.add_weight((dim, scores * dim), "zeros", name="kernel")
+
+    def project(self, dependents: Tensor) -> Tensor:
+        return tf.matmul(dependents + self.dependent_bias, self.kernel)
+
+
+@serializable
+class BiaffineArcs(_Biaffine):
+    """Logits [words, 1 + longest] of each word's candidate heads: the root, then its sentence's words.
+
+    The word itself is a candidate, as in the original. Columns past the sentence's end are -∞.
+    """
+
+    def build(self, dependents_shape: Shape, heads_shape: Shape, lengths_shape: Shape) -> None:
+        self.add_weights(dependents_shape[-1], 1)
+
+    def call(self, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
+        candidates = pad(heads + self.head_bias, lengths + 1)  # [sentences, 1 + longest, dim]
+        logits = tf.matmul(pad(self.project(dependents), lengths), candidates, transpose_b=True)
+        real = tf.sequence_mask(tf.gather(lengths + 1, coordinates(lengths)[0]))
+        return tf.where(real, unpad(logits, lengths), -math.inf)
+
+    def compute_output_shape(self, dependents_shape: Shape, heads_shape: Shape, lengths_shape: Shape) -> Shape:
+        return None, None
+
+
+@serializable
+class BiaffineLabels(_Biaffine):
+    """Logits [words, classes] of the relation between each word and one head."""
+
+    def __init__(self, classes: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.classes = classes
+
+    def build(self, dependents_shape: Shape, heads_shape: Shape) -> None:
+        self.add_weights(dependents_shape[-1], self.classes)
+
+    def call(self, dependents: Tensor, heads: Tensor) -> Tensor:
+        projected = tf.reshape(self.project(dependents), [-1, self.classes, heads.shape[-1]])
+        return tf.reduce_sum(projected * (heads + self.head_bias)[:, None], axis=2)
+
+    def compute_output_shape(self, dependents_shape: Shape, heads_shape: Shape) -> Shape:
+        return None, self.classes
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "classes": self.classes}

@@ -1,0 +1,81 @@
+"""The Keras models behind a NumPy interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from udpipe_future.errors import InputError
+from udpipe_future.features.arrays import Arrays, Floats, Ints
+from udpipe_future.network.architecture import Execution, build_models
+from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.network.runtime import Placement
+
+
+def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:
+    return {name: tf.TensorSpec(tensor.shape, tensor.dtype) for name, tensor in model.input.items()}
+
+
+class Network:
+    def __init__(
+        self,
+        config: NetworkConfig,
+        sizes: Sizes,
+        placement: Placement,
+        weights: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.config, self.sizes, self.placement = config, sizes, placement
+        # cuDNN has no kernel for the original's GRU, so that stays packed on a GPU too.
+        execution = Execution(stock_cells=("LSTM",) if placement.on_gpu else (), products=placement.products)
+        with tf.device(placement.device):
+            self.models = build_models(config, sizes, execution)
+        if weights is not None:
+            self.set_weights(weights)
+        self._score = _compiled(self.models.scorer)
+        if self.models.labeller:
+            self._label = _compiled(self.models.labeller)
+
+    def score(self, inputs: Arrays) -> Arrays:
+        """Log-probabilities of the tags and of HEAD, and the `states` that `label` needs."""
+        with tf.device(self.placement.device):
+            outputs = self._score({name: inputs[name] for name in self.models.scorer.input})
+        return {name: np.asarray(tensor) for name, tensor in outputs.items()}
+
+    def label(self, states: Floats, heads: Ints, lengths: Ints) -> Floats:
+        """Log-probabilities of DEPREL, given a tree."""
+        with tf.device(self.placement.device):
+            outputs = self._label({"states": states, "heads": heads.astype(np.int32), "lengths": lengths})
+        return np.asarray(outputs["DEPREL"])
+
+    @property
+    def variables(self) -> dict[str, keras.Variable]:
+        """By the names that model folders use: the layer, the direction if it has any, and the weight."""
+        return {
+            "/".join(part for part in variable.path.split("/") if not part.endswith("_cell")): variable
+            for variable in self.models.trainer.weights
+        }
+
+    def get_weights(self) -> Arrays:
+        return {name: variable.numpy() for name, variable in self.variables.items()}
+
+    def set_weights(self, weights: Mapping[str, Any]) -> None:
+        variables = self.variables
+        if odd := sorted(variables.keys() ^ weights.keys()):
+            raise InputError(f"The weights do not fit the hyperparameters, which disagree about {odd[0]}")
+        for name, variable in variables.items():
+            value = weights[name]
+            if value.shape != tuple(variable.shape):
+                raise InputError(f"The weights do not fit: {name} is {value.shape}, not {tuple(variable.shape)}")
+            variable.assign(value)
+
+
+def _compiled(model: keras.Model) -> Any:
+    @tf.function(input_signature=[input_signature(model)], autograph=False, jit_compile=False)
+    def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        outputs = model(inputs, training=False)
+        named = outputs if isinstance(outputs, dict) else {"DEPREL": outputs}
+        return {name: value if name == "states" else tf.nn.log_softmax(value) for name, value in named.items()}
+
+    return predict

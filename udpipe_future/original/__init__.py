@@ -1,0 +1,1 @@
+"""The checkpoints and command lines of UDPipe-Future and UDPipe 2."""

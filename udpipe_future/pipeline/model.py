@@ -1,0 +1,107 @@
+"""A trained model in memory."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from udpipe_future.decoding.calibration import Calibration
+from udpipe_future.features.batches import Featurizer
+from udpipe_future.features.embedder import EmbedderRecord
+from udpipe_future.features.vocabulary import CLASSES, Vocabularies
+from udpipe_future.features.word_vectors import WordVectors
+from udpipe_future.hardware import Hardware
+from udpipe_future.network import runtime
+from udpipe_future.network.config import NetworkConfig, Sizes
+
+if TYPE_CHECKING:
+    from udpipe_future.network.network import Network
+
+
+@dataclass(frozen=True)
+class ContextualInput:
+    dim: int
+    embedder: EmbedderRecord | None = None  # Unknown for a model trained from the original's caches.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig:
+    network: NetworkConfig
+    contextual: tuple[ContextualInput, ...] = ()
+    faithful: bool = False  # Its embedders compute in float32, as the original's do.
+    empty_lemmas: bool = False  # See `Decoder`.
+    calibration: dict[str, Calibration] = field(default_factory=dict)  # By column.
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "ModelConfig":
+        return cls(
+            network=NetworkConfig(**data["network"]),
+            contextual=tuple(
+                ContextualInput(item["dim"], item["embedder"] and EmbedderRecord(**item["embedder"]))
+                for item in data["contextual"]
+            ),
+            faithful=data["faithful"],
+            empty_lemmas=data["empty_lemmas"],
+            calibration={column: Calibration(*pair) for column, pair in data["calibration"].items()},
+        )
+
+
+@dataclass(kw_only=True)
+class Model:
+    """Its network is built, and TensorFlow loaded, at first use."""
+
+    config: ModelConfig
+    vocabularies: Vocabularies
+    word_vectors: WordVectors | None = None
+    tokenizers: dict[str, bytes] = field(default_factory=dict)  # `ufal.udpipe` models, by variant.
+    consistent_feats: NDArray[np.bool_] | None = None
+    notice: str = ""  # The licence and origin of imported weights.
+    stored_weights: dict[str, Any] | None = None  # What the network starts from; None for random ones.
+    hardware: Hardware = field(default_factory=Hardware)
+    name: str = "the model"
+    checksum: str = ""  # Of the folder that it was loaded from.
+
+    @functools.cached_property
+    def network(self) -> "Network":
+        placement = runtime.start(self.hardware)
+        from udpipe_future.network.network import Network
+
+        network = Network(self.config.network, self.sizes, placement, self.stored_weights)
+        self.stored_weights = None
+        return network
+
+    @property
+    def weights(self) -> dict[str, Any]:
+        return self.stored_weights or self.network.get_weights()
+
+    @property
+    def featurizer(self) -> Featurizer:
+        return Featurizer(
+            vocabularies=self.vocabularies,
+            word_vectors=self.word_vectors,
+            max_form_len=self.config.network.max_form_len,
+            contextual_float16=bool(self.config.network.contextual_float16),
+        )
+
+    @property
+    def sizes(self) -> Sizes:
+        vocabularies = self.vocabularies
+        return Sizes(
+            forms=len(vocabularies.forms),
+            characters=len(vocabularies.characters),
+            variants=len(vocabularies.variants),
+            classes={name: len(classes) for name, classes in vocabularies.classes.items()},
+            word_vectors=self.word_vectors.dim if self.word_vectors else 0,
+            contextual=sum(part.dim for part in self.config.contextual),
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        """The attributes of `Word` that it predicts."""
+        return [CLASSES.get(output, "head") for output in self.config.network.outputs]

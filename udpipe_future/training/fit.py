@@ -1,0 +1,97 @@
+"""The training loop: Keras's `fit` over `tf.data`."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from udpipe_future.features.arrays import Arrays
+from udpipe_future.network.loss import SmoothedCrossEntropy
+from udpipe_future.network.network import Network, input_signature
+from udpipe_future.pipeline.model import Model
+from udpipe_future.progress import Progress
+from udpipe_future.training.callbacks import EndOfEpoch, FollowSchedule, TensorBoardLog
+from udpipe_future.training.checkpoint import TrainingState
+from udpipe_future.training.config import TrainingConfig
+from udpipe_future.training.dev import DevSet
+from udpipe_future.training.examples import Example, batch_stream
+from udpipe_future.training.optimizer import LazyAdam
+from udpipe_future.training.schedule import Schedule
+
+log = logging.getLogger(__name__)
+
+Batch = tuple[Arrays, Arrays]
+
+
+def seed_everything(seed: int) -> None:
+    """Call it before the network is built, which draws the initial weights and the dropout seeds."""
+    keras.utils.set_random_seed(seed)
+
+
+def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> keras.Model:
+    trainer = network.models.trainer
+    optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient)
+    losses = {name: SmoothedCrossEntropy(config.label_smoothing) for name in network.config.outputs}
+    # XLA would compile again for every shape of batch.
+    trainer.compile(optimizer, losses, jit_compile=False, auto_scale_loss=False)
+    optimizer.build(trainer.trainable_variables)
+    # Keras would trace and optimize the step again for each new length that it sees, at seconds a time.
+    step = tf.function(trainer.train_step, [_signature(network)], autograph=False, jit_compile=False)
+    trainer.train_function = lambda batches: step(next(batches))
+    return trainer
+
+
+def as_dataset(network: Network, batches: Callable[[], Iterator[Batch]]) -> tf.data.Dataset:
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = 1  # Leaves TensorFlow's own threads to the network.
+    return (
+        tf.data.Dataset.from_generator(batches, output_signature=_signature(network)).prefetch(2).with_options(options)
+    )
+
+
+def fit(
+    model: Model,
+    examples: Sequence[Example],
+    scored: Mapping[str, Sequence[DevSet]],
+    *,
+    config: TrainingConfig,
+    schedule: Schedule,
+    partial: bool,
+    work: Path,
+    logs: Path,
+    progress: Progress,
+) -> TrainingState:
+    """Go on from the checkpoint in `work`, if there is one, and leave the chosen epoch's weights in the model."""
+    network = model.network
+    log.info("Training on %s: %s", network.placement.description, schedule)
+    with tf.device(network.placement.device):
+        trainer = compile_trainer(network, config, schedule.rate(0))
+        variables = [*trainer.variables, *trainer.optimizer.variables]  # The dropout counters are among them.
+        state = TrainingState.restore(work, variables)
+        if done := len(state.history):
+            log.info("Resuming after epoch %d", done)
+        first_step = done * schedule.steps_per_epoch
+        trainer.fit(
+            as_dataset(network, lambda: batch_stream(model, examples, config, partial, first_step)),
+            initial_epoch=done,
+            epochs=schedule.epochs,
+            steps_per_epoch=schedule.steps_per_epoch,
+            callbacks=[
+                FollowSchedule(schedule, first_step, progress),
+                EndOfEpoch(model, scored, schedule, state, config.keep == "best", lambda: state.save(work, variables)),
+                TensorBoardLog(logs, state),
+            ],
+            shuffle=False,
+            verbose=0,
+        )
+    if state.best_epoch:
+        log.info("Keeping epoch %d, the best on the dev data", state.best_epoch)
+        network.set_weights(state.best_weights)
+    return state
+
+
+def _signature(network: Network) -> tuple[dict[str, tf.TensorSpec], dict[str, tf.TensorSpec]]:
+    targets = {name: tf.TensorSpec([None], tf.int32) for name in network.config.outputs}
+    return input_signature(network.models.trainer), targets

@@ -1,0 +1,152 @@
+"""What a user asks to be trained, and reading its inputs."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from udpipe_future.errors import InputError
+from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest
+from udpipe_future.features.word_vectors import WordVectors
+from udpipe_future.files import PathLike
+from udpipe_future.hardware import Hardware
+from udpipe_future.network import runtime
+from udpipe_future.pipeline.contextual import requests_for, require_fitting_caches
+from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.model import Model
+from udpipe_future.progress import Progress
+from udpipe_future.training.config import Preset, preset_named
+from udpipe_future.training.data import CachePaths, Treebanks, open_examples
+from udpipe_future.training.dev import DevSet
+from udpipe_future.training.examples import Example
+from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer
+from udpipe_future.treebank.names import language_of, treebank_name
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The options of `udpipe-future train`."""
+
+    train: Sequence[PathLike]
+    dev: Sequence[PathLike] = ()
+    test: Sequence[PathLike] = ()  # Scored after each epoch, as the original does, but never used.
+    preset: str = "standard"
+    hyperparameters: Mapping[str, Any] = field(default_factory=dict)
+    contextual: Sequence[str] = ()
+    train_caches: Sequence[CachePaths] = ()
+    dev_caches: Sequence[CachePaths] = ()
+    test_caches: Sequence[CachePaths] = ()
+    assumed_embedder: EmbedderRecord | None = None  # What a single cache holds, if it does not say.
+    word_vectors: PathLike | None = None
+    variants: Sequence[str] = ()
+    tokenizer: PathLike | None = None  # A `.udpipe` file, or `NO_TOKENIZER`. None trains one.
+    init: PathLike | Model | None = None
+    partial: bool = False
+    language: str | None = None
+    encoding: str = "utf-8"
+    hardware: Hardware = field(default_factory=Hardware)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    job: Job
+    preset: Preset
+    examples: list[Example]
+    dev_sets: list[DevSet]
+    test_sets: list[DevSet]
+    word_vectors: WordVectors | None
+    initial: Model | None
+    digests: list[str]  # Of the training and dev files.
+
+
+@contextlib.contextmanager
+def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
+    """Everything that can be refused quickly is, before the embedders run."""
+    initial = job.init if job.init is None or isinstance(job.init, Model) else load_model(job.init, job.hardware)
+    preset = _resolve_preset(job, initial)
+    treebanks = Treebanks.read(
+        job.train, [*job.dev, *job.test], job.variants, job.encoding, bool(preset.network.single_root)
+    )
+    if initial:
+        _adopt_variants(treebanks, initial)
+    treebanks.advise(job.partial)
+    given = _given_caches(job)
+    if initial and job.word_vectors:
+        raise InputError("With --init, the word vectors are the initial model's; leave out --word-vectors")
+    word_vectors = WordVectors.read_npz(job.word_vectors) if job.word_vectors else None
+    if job.tokenizer and job.tokenizer != NO_TOKENIZER:
+        read_tokenizer(job.tokenizer)
+    if job.hardware.device == "gpu":
+        runtime.start(job.hardware)
+
+    if initial and not job.train_caches:
+        requests = requests_for(initial, job.contextual)
+    else:
+        languages = {job.language or language_of(path) for path in job.train}
+        language = languages.pop() if len(languages) == 1 else None
+        requests = [EmbedderRequest.parse(text, language, preset.faithful) for text in job.contextual]
+    with open_examples(treebanks.files, given, requests, job.hardware, progress) as files:
+        if initial:
+            require_fitting_caches(initial.config.contextual, files[0][0].caches, initial.name)
+        scored = files[len(job.train) :]
+        yield Inputs(
+            job=job,
+            preset=preset,
+            examples=[example for file in files[: len(job.train)] for example in file],
+            dev_sets=_named_sets("dev", scored[: len(job.dev)], job.partial),
+            test_sets=_named_sets("test", scored[len(job.dev) :], job.partial),
+            word_vectors=word_vectors,
+            initial=initial,
+            digests=treebanks.digests(),
+        )
+
+
+def _named_sets(split: str, files: Sequence[list[Example]], partial: bool) -> list[DevSet]:
+    names = [f"{split}{number} {treebank_name(file[0].sentence.source)}" for number, file in enumerate(files, 1)]
+    return [DevSet(name if len(files) > 1 else split, file, partial) for name, file in zip(names, files, strict=True)]
+
+
+def _resolve_preset(job: Job, initial: Model | None) -> Preset:
+    preset = preset_named(job.preset)
+    if not initial:
+        return preset.with_hyperparameters(job.hyperparameters)
+    config = initial.config
+    preset = Preset(
+        network=config.network,
+        training=preset.training,
+        faithful=config.faithful,
+        empty_lemmas=config.empty_lemmas,
+    )
+    preset = preset.with_hyperparameters(job.hyperparameters)
+    for name, value in dataclasses.asdict(config.network).items():
+        if name not in ("dropout", "single_root") and getattr(preset.network, name) != value:
+            raise InputError(f"--{name} cannot change with --init: in {initial.name} it is {value}")
+    return preset
+
+
+def _adopt_variants(treebanks: Treebanks, initial: Model) -> None:
+    """Unnamed data continues the first variant. A network without a variant embedding cannot gain one."""
+    known = initial.vocabularies.variants
+    sentences = [sentence for file in treebanks.files for sentence in file]
+    if len(known) == 1 and len({sentence.variant for sentence in sentences}) > 1:
+        log.warning("%s has no variants, so the treebanks are pooled", initial.name)
+    for sentence in sentences:
+        if len(known) == 1 or not sentence.variant:
+            name = treebank_name(sentence.source)
+            sentence.variant = name if name in known else known[0]
+
+
+def _given_caches(job: Job) -> list[CachePaths]:
+    if not (job.train_caches or job.dev_caches):
+        return [()] * (len(job.train) + len(job.dev) + len(job.test))
+    for split, files, caches in (("train", job.train, job.train_caches), ("dev", job.dev, job.dev_caches)):
+        if len(caches) != len(files):
+            raise InputError(
+                f"There are {len(files)} --{split} files and {len(caches)} --{split}-cache options. "
+                "Each file needs one, in which a comma joins several caches."
+            )
+    return [*job.train_caches, *job.dev_caches, *job.test_caches]

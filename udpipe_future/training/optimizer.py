@@ -1,0 +1,55 @@
+"""The original's optimizer."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+BETA_1, EPSILON = 0.9, 1e-8
+
+
+class LazyAdam(keras.optimizers.Optimizer):
+    """TensorFlow 1's Adam, in which embedding rows that are absent from a batch stay untouched.
+
+    Keras's own moves those rows, squares a repeated row's gradients separately, and makes sparse
+    gradients dense to clip them.
+    """
+
+    def __init__(self, learning_rate: Any, beta_2: float, clip_gradient: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta_2, self.clip_gradient = beta_2, clip_gradient
+
+    def build(self, variables: list[keras.Variable]) -> None:
+        if not self.built:
+            super().build(variables)
+            self._means, self._squares = self.add_optimizer_variables(variables, ["mean", "square"])
+
+    def apply(self, grads: list[Any], trainable_variables: list[keras.Variable] | None = None) -> None:
+        if self.clip_gradient:
+            grads, _ = tf.clip_by_global_norm(grads, self.clip_gradient)
+        super().apply(grads, trainable_variables)
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: tf.Tensor) -> None:
+        index = self._get_variable_index(variable)
+        mean, square = self._means[index].value, self._squares[index].value
+        step = tf.cast(self.iterations + 1, tf.float32)
+        power_1, power_2 = BETA_1**step, self.beta_2**step
+        if not isinstance(gradient, tf.IndexedSlices):
+            # One pass over the weights, where separate operations take ten.
+            tf.raw_ops.ResourceApplyAdam(
+                var=variable.handle, m=mean.handle, v=square.handle, beta1_power=power_1, beta2_power=power_2,
+                lr=learning_rate, beta1=BETA_1, beta2=self.beta_2, epsilon=EPSILON, grad=gradient,
+            )  # fmt: skip
+            return
+
+        rows, positions = tf.unique(gradient.indices)
+        summed = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+        new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * summed
+        new_square = self.beta_2 * tf.gather(square, rows) + (1 - self.beta_2) * tf.square(summed)
+        rate = learning_rate * tf.sqrt(1 - power_2) / (1 - power_1)
+        mean.scatter_update(tf.IndexedSlices(new_mean, rows))
+        square.scatter_update(tf.IndexedSlices(new_square, rows))
+        variable.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "beta_2": self.beta_2, "clip_gradient": self.clip_gradient}

@@ -1,0 +1,50 @@
+"""How many steps training takes, and at which learning rates."""
+
+import math
+from dataclasses import dataclass
+
+from udpipe_future.training.config import Stage, TrainingConfig, parse_stages
+
+# The fitted schedule; docs/results.md has the dev scores behind these.
+WORDS_PER_ROOT_OF_SIZE = 17_000  # It reads this many words times the square root of the treebank's size.
+MAX_PASSES = 500
+MAX_EPOCHS = 20
+PEAK_RATE = 2e-3
+WARM_UP = 0.04  # Share of the steps.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    stages: list[Stage]
+    steps_per_epoch: int
+    decay: str
+
+    @classmethod
+    def fit(cls, config: TrainingConfig, sentences: int, words: int) -> "Schedule":
+        steps_per_pass = math.ceil(sentences / config.batch_size)
+        steps = min(WORDS_PER_ROOT_OF_SIZE / math.sqrt(words), MAX_PASSES) * steps_per_pass
+        steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(steps / MAX_EPOCHS))
+        fitted = [Stage(max(1, round(steps / steps_per_epoch)), PEAK_RATE)]
+        return cls(parse_stages(config.epochs) if config.epochs else fitted, steps_per_epoch, config.decay)
+
+    @property
+    def epochs(self) -> int:
+        return sum(stage.epochs for stage in self.stages)
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+    def stage_epochs(self) -> list[tuple[int, float]]:
+        """For each epoch, its number within its stage, and that stage's rate."""
+        return [(number + 1, stage.rate) for stage in self.stages for number in range(stage.epochs)]
+
+    def rate(self, step: int) -> float:
+        _, rate = self.stage_epochs()[step // self.steps_per_epoch]
+        if self.decay == "none":
+            return rate
+        return rate * min(1, (step + 1) / (WARM_UP * self.steps)) * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+    def __str__(self) -> str:
+        stages = ",".join(f"{stage.epochs}:{stage.rate:g}" for stage in self.stages)
+        return f"--epochs {stages} --min_epoch_batches {self.steps_per_epoch} --decay {self.decay}"

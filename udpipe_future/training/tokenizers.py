@@ -1,0 +1,65 @@
+"""Giving a model its tokenizers, one for each variant."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from udpipe_future.child import call_in_child
+from udpipe_future.errors import InputError, unreadable
+from udpipe_future.files import PathLike, replacing
+from udpipe_future.pipeline.model import Model
+from udpipe_future.progress import Progress
+from udpipe_future.treebank.sentence import Sentence
+from udpipe_future.treebank.tokenizer import Tokenizer, train_tokenizer
+
+log = logging.getLogger(__name__)
+
+NO_TOKENIZER = "none"
+# The library's epoch is 10,000 segments whatever the data. With a falling rate, few of them are needed.
+WORDS_PER_EPOCH, MAX_EPOCHS = 1000, 20
+OPTIONS = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25;early_stopping=0"
+
+
+def read_tokenizer(path: PathLike) -> bytes:
+    with unreadable(path, "a tokenizer"):
+        data = Path(path).read_bytes()
+    Tokenizer(data, str(path))
+    return data
+
+
+def trained_tokenizer(sentences: Sequence[Sentence]) -> bytes:
+    """In a child process, because the library prints and cannot be interrupted."""
+    epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), MAX_EPOCHS)
+    log.info("Training a tokenizer on %s for %d epochs", sentences[0].source, epochs)
+    return call_in_child(_train, sentences, f"epochs={epochs};{OPTIONS}")
+
+
+def tokenizers_for(
+    model: Model, choice: PathLike | None, sentences: Sequence[Sentence], work: Path
+) -> dict[str, bytes]:
+    """The user's choice, else the initial model's, else new ones, which `work` keeps for a resumed run."""
+    variants = model.vocabularies.variants
+    if choice is not None:
+        return {} if choice == NO_TOKENIZER else dict.fromkeys(variants, read_tokenizer(choice))
+
+    def provide(variant: str) -> bytes | None:
+        path = work / f"{variants.index(variant)}.udpipe"
+        own = [sentence for sentence in sentences if sentence.variant == variant]
+        if variant in model.tokenizers or not own:
+            return model.tokenizers.get(variant)
+        try:
+            if not path.exists():
+                with replacing(path) as temporary:
+                    temporary.write_bytes(trained_tokenizer(own))
+        except InputError as error:
+            log.warning("%s. The model will not read raw text.", str(error).rstrip("!."))
+            return None
+        return path.read_bytes()
+
+    with ThreadPoolExecutor(model.hardware.cores) as pool:
+        return {variant: data for variant, data in zip(variants, pool.map(provide, variants), strict=True) if data}
+
+
+def _train(sentences: Sequence[Sentence], options: str, progress: Progress) -> bytes:
+    return train_tokenizer(sentences, [], options)

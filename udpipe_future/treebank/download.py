@@ -1,0 +1,95 @@
+"""Getting a Universal Dependencies treebank from its repository's release tag."""
+
+import csv
+import difflib
+import gzip
+import logging
+import re
+import shutil
+import tarfile
+from importlib import resources
+from pathlib import Path, PurePosixPath
+
+from udpipe_future.errors import InputError, unreadable
+from udpipe_future.files import replacing
+from udpipe_future.treebank.checks import read_checked
+from udpipe_future.treebank.conllu import refuse
+from udpipe_future.treebank.sentence import EMPTY
+from udpipe_future.web import downloaded
+
+log = logging.getLogger(__name__)
+
+ARCHIVE_URL = "https://github.com/UniversalDependencies/{treebank}/archive/refs/tags/r{release}.tar.gz"
+_WANTED = re.compile(r"[a-z0-9_]+-ud-[a-z0-9-]+\.conllu|(LICENSE|README)(\.txt|\.md)?")
+
+
+def download_treebank(code: str, release: str, parent: Path, url: str = ARCHIVE_URL) -> Path:
+    """The folder appears only after every file in it has passed `check`."""
+    name = repository_of(code, release)
+    folder = parent / name
+    if folder.exists():
+        raise InputError(f"{folder} already exists. Remove it, or choose another -o.")
+    address = url.replace("{treebank}", name).replace("{release}", release)
+    log.info("Downloading %s", address)
+    with downloaded(address) as path, replacing(folder) as temporary:
+        temporary.mkdir()
+        with unreadable(address, "a .tar.gz archive"):
+            _unpack(path, temporary)
+        files = sorted(temporary.glob("*.conllu"))
+        if not files or not any(temporary.glob("LICENSE*")):
+            raise InputError(f"{address} lacks {'a licence' if files else 'CoNLL-U files'}")
+        for file in files:
+            _check(file, address)
+    log.info("Its terms of use are in %s", next(folder.glob("LICENSE*")))
+    return folder
+
+
+def repository_of(code: str, release: str) -> str:
+    if not re.fullmatch(r"[0-9]+\.[0-9]+", release):
+        raise InputError(f"A release is written like 2.3, not {release!r}")
+    if re.fullmatch(r"UD_[\w-]+", code):  # For treebanks that are newer than our list.
+        return code
+    lines = resources.files(__package__).joinpath("ud_treebanks.tsv").read_text(encoding="utf-8").splitlines()
+    rows = list(csv.DictReader((line for line in lines if line[0] != "#"), dialect="excel-tab"))
+    own = [row for row in rows if row["code"] == code]
+    if not own:
+        close = difflib.get_close_matches(code, [row["code"] for row in rows])
+        hint = f"Did you mean {' or '.join(close)}? " if close else ""
+        raise InputError(f"There is no treebank {code!r} in our list. {hint}A name like UD_Czech-PDT works too.")
+    for row in own:
+        if _number(row["first"]) <= _number(release) <= _number(row["last"] or release):
+            return row["repository"]
+    spans = ", ".join(f"{row['first']} to {row['last'] or 'the latest'}" for row in own)
+    raise InputError(f"{code} is not in release {release}, but in {spans}")
+
+
+def _number(release: str) -> tuple[int, ...]:
+    return tuple(map(int, release.split(".")))
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    """Only plain files with expected names, so nothing can land elsewhere."""
+    with gzip.open(path) as packed, tarfile.open(fileobj=packed, mode="r|") as archive:
+        for member in archive:
+            parts = PurePosixPath(member.name).parts
+            if member.isfile() and len(parts) == 2 and _WANTED.fullmatch(parts[1]):
+                source = archive.extractfile(member)
+                assert source
+                with (folder / parts[1]).open("wb") as target:
+                    shutil.copyfileobj(source, target)
+        packed.read()  # Its checksum is at the very end.
+
+
+def _check(file: Path, address: str) -> None:
+    sentences = words = hidden = 0
+    try:
+        for sentence in read_checked(file, refuse, single_root=False):
+            sentences, words = sentences + 1, words + len(sentence.words)
+            hidden += sum(word.form == EMPTY for word in sentence.words)
+    except InputError as error:
+        raise InputError(f"{address} has a broken file: {str(error).replace(str(file), file.name)}") from None
+    if not sentences:
+        raise InputError(f"{address} has an empty {file.name}")
+    log.info("%s: %s sentences, %s words", file.name, f"{sentences:,}", f"{words:,}")
+    if hidden > words / 2:
+        log.warning("%s comes without its text. The README says how to add it.", file.name)

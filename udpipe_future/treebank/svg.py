@@ -1,0 +1,115 @@
+"""Trees as SVG, for Jupyter and reports."""
+
+import itertools
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+from udpipe_future.treebank.drawing import lay_out_arcs
+from udpipe_future.treebank.sentence import EMPTY, Word
+
+LEVEL_HEIGHT, LINE_HEIGHT, LETTER_WIDTH, GAP = 22, 17, 8, 20
+PLAIN, MARKED = "currentColor", "#d1242f"
+SHOWN_COLUMNS = ("form", "upos", "lemma")
+
+
+class Tree(NamedTuple):
+    words: Sequence[Word]
+    marks: Collection[tuple[int, str]] = ()  # The index of a word and a column, to be drawn in red.
+    slots: Sequence[int] | None = None  # Each word's place, where two trees must line up.
+
+
+def tree_html(words: Sequence[Word]) -> str:
+    return f'<div style="overflow-x:auto">{trees_svg(Tree(words))}</div>'
+
+
+def trees_svg(upper: Tree, lower: Tree | None = None) -> str:
+    """The second tree hangs upside down below the first."""
+    trees = [upper, lower] if lower else [upper]
+    slots = [tree.slots or range(len(tree.words)) for tree in trees]
+    widths = [0.0] * (max(places[-1] for places in slots) + 1)
+    for tree, places in zip(trees, slots, strict=True):
+        for word, slot in zip(tree.words, places, strict=True):
+            texts = [getattr(word, column) for column in (*SHOWN_COLUMNS, "deprel")]
+            widths[slot] = max(widths[slot], max(map(_width, texts)) + GAP)
+    ends = list(itertools.accumulate(widths))
+    centres = [end - width / 2 for end, width in zip(ends, widths, strict=True)]
+    if _reads_right_to_left(upper.words):
+        centres = [ends[-1] - centre for centre in centres]
+
+    parts, top = [], 0.0
+    for tree, places in zip(trees, slots, strict=True):
+        drawing = _Drawing(tree, [centres[slot] for slot in places], top, hanging=tree is lower)
+        parts += [*drawing.words(), *drawing.arcs()]
+        top += drawing.height
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{ends[-1]:g}" height="{top:g}" '
+        f'font-family="sans-serif" font-size="13" text-anchor="middle" style="max-width:none">{"".join(parts)}</svg>'
+    )
+
+
+class _Drawing:
+    def __init__(self, tree: Tree, centres: Sequence[float], top: float, hanging: bool) -> None:
+        self._tree, self._centres = tree, centres
+        self._arcs = lay_out_arcs([word.head for word in tree.words])
+        self._levels = max((arc.level for arc in self._arcs), default=0) + 1
+        arcs_height, text_height = (
+            (self._levels + 0.8) * LEVEL_HEIGHT,
+            (len(SHOWN_COLUMNS) + 0.5) * LINE_HEIGHT,
+        )
+        self.height = arcs_height + text_height
+        self._text_top = top if hanging else top + arcs_height
+        self._base, self._away = (top + text_height, 1) if hanging else (top + arcs_height, -1)
+
+    def words(self) -> Iterator[str]:
+        for index, (word, x) in enumerate(zip(self._tree.words, self._centres, strict=True)):
+            yield f"<g><title>{escape(word.xpos)} {escape(word.feats)}</title>"
+            for row, column in enumerate(SHOWN_COLUMNS, 1):
+                style = 'font-size="11"' if column != "form" else 'font-weight="bold"'
+                colour = self._colour(index, column)
+                yield _text(x, self._text_top + row * LINE_HEIGHT, getattr(word, column), colour, style)
+            yield "</g>"
+
+    def arcs(self) -> Iterator[str]:
+        for arc in self._arcs:
+            end = self._centres[arc.dependent]
+            side = 1 if end > self._centres[arc.head] else -1
+            start, y, bend = self._centres[arc.head] + 6 * side, self._height_of(arc.level), 8 * self._away
+            path = (
+                f"M{start:g} {self._base:g}V{y - bend:g}q0 {bend} {8 * side} {bend}"
+                f"H{end - 8 * side:g}q{8 * side} 0 {8 * side} {-bend}V{self._base:g}"
+            )
+            yield self._arrow(arc.dependent, path, (start + end) / 2, y)
+        for index, word in enumerate(self._tree.words):
+            if word.head == 0:
+                x, y = self._centres[index], self._height_of(self._levels)
+                yield self._arrow(index, f"M{x:g} {y:g}V{self._base:g}", x, y)
+
+    def _arrow(self, index: int, path: str, label_x: float, y: float) -> str:
+        colour, label = self._colour(index, "head"), self._tree.words[index].deprel
+        label_colour = MARKED if colour == MARKED else self._colour(index, "deprel")
+        return (
+            f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{2 if colour == MARKED else 1}"/>'
+            f'<path d="M{self._centres[index]:g} {self._base:g}l-3 {7 * self._away}h6z" fill="{colour}"/>'
+        ) + _text(label_x, y + (11 if self._away > 0 else -3), label, label_colour, 'font-size="11"')
+
+    def _height_of(self, level: int) -> float:
+        return self._base + self._away * level * LEVEL_HEIGHT
+
+    def _colour(self, index: int, column: str) -> str:
+        return MARKED if (index, column) in self._tree.marks else PLAIN
+
+
+def _text(x: float, y: float, text: str, colour: str, style: str) -> str:
+    underline = ' text-decoration="underline"' if colour == MARKED else ""  # Not by colour alone.
+    return f'<text x="{x:g}" y="{y:g}" fill="{colour}" {style}{underline}>{escape(text or EMPTY)}</text>'
+
+
+def _width(text: str) -> float:
+    return LETTER_WIDTH * sum(2 if unicodedata.east_asian_width(character) == "W" else 1 for character in text)
+
+
+def _reads_right_to_left(words: Sequence[Word]) -> bool:
+    classes = [unicodedata.bidirectional(character) for word in words for character in word.form]
+    return classes.count("R") + classes.count("AL") > classes.count("L")
