@@ -1,6 +1,7 @@
 """FastText vectors: training them as the paper did, and reading the formats that they come in."""
 
 import itertools
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -97,7 +98,14 @@ def _read_text_vectors(path: Path, encoding: str) -> Rows:
             row = np.array(values, np.float32)
         except ValueError as error:
             raise InputError(f"{path}:{number}: expected a word and {dim} numbers: {error}") from None
-        if not word or len(row) != dim or not dim or not np.isfinite(row).all():
+        # A word may hold spaces, but one that ends in a number is more likely a row that is too long.
+        if (
+            not word
+            or re.search(r" [-+]?[0-9.]+(e[-+]?[0-9]+)?$", word)
+            or len(row) != dim
+            or not dim
+            or not np.isfinite(row).all()
+        ):
             raise InputError(f"{path}:{number}: expected a word and {dim or 'its'} finite numbers, separated by spaces")
         rows += 1
         yield word, row

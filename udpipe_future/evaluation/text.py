@@ -19,7 +19,7 @@ def require_same_text(first: Sequence[Sentence], second: Sequence[Sentence]) -> 
     texts = ["".join(map(characters, sentences)) for sentences in (first, second)]
     if texts[0] == texts[1]:
         return
-    offset = len(os.path.commonprefix(texts))
+    offset = len(os.path.commonprefix(texts))  # noqa: RUF071 - these are texts, not paths.
 
     def describe(sentences: Sequence[Sentence], text: str) -> str:
         for sentence, end in zip(sentences, _ends(sentences), strict=True):

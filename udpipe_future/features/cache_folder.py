@@ -94,7 +94,7 @@ def _compute(
         # An earlier state of the same file holds most of its sentences.
         donors = list(folder.glob(f"{identity}-*-{glob.escape(name)}.npz"))
         computed = update_cache(path, embedder, sentences.copy, source, donors=donors, progress=progress)
-        log.info("%s: embedded %d of %d sentences; the rest were cached", source, computed, len(sentences))
+        log.info("%s: %s", source, f"embedded {computed:,} new sentences" if computed else "its vectors are cached")
         path.touch()
         paths.append(path)
     return paths

@@ -1,5 +1,6 @@
 """The Keras models behind a NumPy interface."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,20 +34,26 @@ class Network:
             self.models = build_models(config, sizes, execution)
         if weights is not None:
             self.set_weights(weights)
-        self._score = _compiled(self.models.scorer)
-        if self.models.labeller:
-            self._label = _compiled(self.models.labeller)
+
+    @functools.cached_property
+    def _score(self) -> Any:
+        return _compiled(self.models.scorer)
+
+    @functools.cached_property
+    def _label(self) -> Any:
+        return _compiled(self.models.labeller)
 
     def score(self, inputs: Arrays) -> Arrays:
         """Log-probabilities of the tags and of HEAD, and the `states` that `label` needs."""
         with tf.device(self.placement.device):
-            outputs = self._score({name: inputs[name] for name in self.models.scorer.input})
+            outputs = self._score({name: tf.constant(inputs[name]) for name in self.models.scorer.input})
         return {name: np.asarray(tensor) for name, tensor in outputs.items()}
 
     def label(self, states: Floats, heads: Ints, lengths: Ints) -> Floats:
         """Log-probabilities of DEPREL, given a tree."""
+        inputs = {"states": states, "heads": heads.astype(np.int32), "lengths": lengths}
         with tf.device(self.placement.device):
-            outputs = self._label({"states": states, "heads": heads.astype(np.int32), "lengths": lengths})
+            outputs = self._label(tf.nest.map_structure(tf.constant, inputs))
         return np.asarray(outputs["DEPREL"])
 
     @property
@@ -78,4 +85,4 @@ def _compiled(model: keras.Model) -> Any:
         named = outputs if isinstance(outputs, dict) else {"DEPREL": outputs}
         return {name: value if name == "states" else tf.nn.log_softmax(value) for name, value in named.items()}
 
-    return predict
+    return predict.get_concrete_function()

@@ -12,7 +12,7 @@ from udpipe_future.errors import InputError
 from udpipe_future.files import write_text
 from udpipe_future.hardware import Hardware, available_cores
 from udpipe_future.original.arguments import future_parser, hyperparameters, udpipe2_parser
-from udpipe_future.original.fit_check import require_fit, sample_indices
+from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import future_model
 from udpipe_future.original.udpipe2 import OPTIONS, udpipe2_model, wembedding_record
 from udpipe_future.pipeline.annotation import Options
@@ -92,7 +92,7 @@ def _future_checkpoint(prefix: Path, flags: argparse.Namespace) -> Model:
             return load_model(folder, _hardware(flags))
     train = f"{flags.basename}-ud-train.conllu"
     model, sentences = future_model(prefix, vars(flags), train, flags.embeddings, _hardware(flags))
-    require_fit(model, [sentences[index] for index in sample_indices(len(sentences))], None)
+    require_fit(model, sentences)
     return model
 
 

@@ -1,6 +1,5 @@
 """Converting either original's model into a model folder."""
 
-import contextlib
 import dataclasses
 import logging
 from collections.abc import Sequence
@@ -8,19 +7,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from udpipe_future.errors import InputError
-from udpipe_future.features.arrays import Floats
-from udpipe_future.features.cache import Cache, checked, joined
 from udpipe_future.features.embedder import EmbedderRequest, load_embedder
 from udpipe_future.files import PathLike, read_lines
 from udpipe_future.hardware import Hardware
 from udpipe_future.original.arguments import future_parser
-from udpipe_future.original.fit_check import require_fit, sample_indices
+from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import CHECKPOINT, future_model
 from udpipe_future.original.udpipe2 import OPTIONS, notices_in, udpipe2_model
+from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.claim import claim, require_free
 from udpipe_future.pipeline.contextual import Embedders, require_fitting_caches
 from udpipe_future.pipeline.folder import save_model
 from udpipe_future.pipeline.model import ContextualInput, Model
+from udpipe_future.progress import silent
+from udpipe_future.training.data import open_examples
+from udpipe_future.training.examples import vectors_of
 from udpipe_future.training.tokenizers import read_tokenizer
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.names import language_of
@@ -75,19 +76,15 @@ def _import_future(source: Path, given: Supplements) -> Model:
     model.notice += notices_in(prefix.parent)
     _name_embedders(model, given, given.language or language_of(train))
 
-    indices = sample_indices(len(sentences))
-    sample = [sentences[index] for index in indices]
-    vectors: Sequence[Floats] | None = None
-    if given.train_caches:
-        with contextlib.ExitStack() as stack:
-            caches = [stack.enter_context(Cache(path)) for path in given.train_caches]
-            require_fitting_caches(model.config.contextual, caches, model.name)
-            for _ in checked(caches, read_conllu(train, given.encoding), str(train)):
-                pass
-            vectors = [joined([cache[index] for cache in caches])[: len(sentences[index].words)] for index in indices]
-    elif given.contextual:
-        vectors = Embedders([model], given.contextual, given.hardware).vectors(sample)[0]
-    require_fit(model, sample, vectors)
+    def vectors_at(indices: list[int]) -> Vectors:
+        if not given.train_caches:
+            return Embedders([model], given.contextual, given.hardware).vectors([sentences[i] for i in indices])[0]
+        files = [list(read_conllu(train, given.encoding))]
+        with open_examples(files, [given.train_caches], [], given.hardware, silent) as [examples]:
+            require_fitting_caches(model.config.contextual, examples[0].caches, model.name)
+            return vectors_of([examples[index].cut(len(sentences[index].words)) for index in indices])
+
+    require_fit(model, sentences, vectors_at if given.train_caches or given.contextual else None)
     return model
 
 

@@ -27,11 +27,13 @@ class FollowSchedule(keras.callbacks.Callback):
 
     def __init__(self, schedule: Schedule, first_step: int, progress: Progress) -> None:
         super().__init__()
-        self.schedule, self.step, self.progress = schedule, first_step, progress
+        self.schedule, self.progress = schedule, progress
+        self.step = self.first_step = first_step
 
     def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
         self.model.optimizer.learning_rate.assign(self.schedule.rate(self.step))
-        self.progress("training batches", self.step, self.schedule.steps)
+        if self.step > self.first_step:  # The first step includes tracing, which would spoil the estimate.
+            self.progress("training batches", self.step, self.schedule.steps)
         self.step += 1
 
     def on_train_end(self, logs: Logs | None = None) -> None:

@@ -84,7 +84,9 @@ class Preset:
 HYPERPARAMETERS = {item.name: item for config in (NetworkConfig, TrainingConfig) for item in dataclasses.fields(config)}
 
 PRESETS = {
-    "standard": Preset(training=TrainingConfig(epochs=None, min_epoch_batches=None, decay="cosine", keep="best")),
+    "standard": Preset(
+        training=TrainingConfig(epochs=None, min_epoch_batches=None, decay="cosine", batch_size=16, keep="best")
+    ),
     "paper": Preset(faithful=True, empty_lemmas=True),
     "udpipe2": Preset(
         network=NetworkConfig(rnn_layers_tagger=0, max_form_len=64, contextual_float16=1),

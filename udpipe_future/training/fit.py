@@ -65,7 +65,7 @@ def fit(
 ) -> TrainingState:
     """Go on from the checkpoint in `work`, if there is one, and leave the chosen epoch's weights in the model."""
     network = model.network
-    log.info("Training on %s: %s", network.placement.description, schedule)
+    log.info("Training on %s for about %s words: %s", network.placement.description, f"{schedule.words:,}", schedule)
     with tf.device(network.placement.device):
         trainer = compile_trainer(network, config, schedule.rate(0))
         variables = [*trainer.variables, *trainer.optimizer.variables]  # The dropout counters are among them.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from udpipe_future.training.config import Stage, TrainingConfig, parse_stages
 
 # The fitted schedule; docs/results.md has the dev scores behind these.
-WORDS_PER_ROOT_OF_SIZE = 17_000  # It reads this many words times the square root of the treebank's size.
+WORDS_PER_ROOT_OF_SIZE = 17_500  # It reads this many words times the square root of the treebank's size.
 MAX_PASSES = 500
 MAX_EPOCHS = 20
-PEAK_RATE = 2e-3
+PEAK_RATE = 1.5e-3
 WARM_UP = 0.04  # Share of the steps.
 
 
@@ -18,6 +18,7 @@ class Schedule:
     stages: list[Stage]
     steps_per_epoch: int
     decay: str
+    words_per_step: float
 
     @classmethod
     def fit(cls, config: TrainingConfig, sentences: int, words: int) -> "Schedule":
@@ -25,7 +26,12 @@ class Schedule:
         steps = min(WORDS_PER_ROOT_OF_SIZE / math.sqrt(words), MAX_PASSES) * steps_per_pass
         steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(steps / MAX_EPOCHS))
         fitted = [Stage(max(1, round(steps / steps_per_epoch)), PEAK_RATE)]
-        return cls(parse_stages(config.epochs) if config.epochs else fitted, steps_per_epoch, config.decay)
+        return cls(
+            parse_stages(config.epochs) if config.epochs else fitted,
+            steps_per_epoch,
+            config.decay,
+            words / steps_per_pass,
+        )
 
     @property
     def epochs(self) -> int:
@@ -34,6 +40,11 @@ class Schedule:
     @property
     def steps(self) -> int:
         return self.epochs * self.steps_per_epoch
+
+    @property
+    def words(self) -> int:
+        """About how many it reads."""
+        return round(self.steps * self.words_per_step)
 
     def stage_epochs(self) -> list[tuple[int, float]]:
         """For each epoch, its number within its stage, and that stage's rate."""

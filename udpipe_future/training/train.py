@@ -59,11 +59,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         model = _untrained_model(inputs, examples)
         words = sum(len(example.sentence.words) for example in examples)
         schedule = Schedule.fit(config, len(examples), words)
-        read = round(schedule.steps * words / -(-len(examples) // config.batch_size))
-        log.info(
-            "Training data: %s sentences, %s words; about %s words will be read",
-            *(f"{n:,}" for n in (len(examples), words, read)),
-        )
+        log.info("Training data: %d sentences, %d words", len(examples), words)
 
         runtime.start(job.hardware)
         from udpipe_future.training.fit import fit, seed_everything
@@ -71,7 +67,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         seed_everything(config.seed)
         placement = model.network.placement
         record = {"version": RECORD_VERSION, "settings": settings, "files": _file_names(job)}
-        record |= {"schedule": str(schedule), "words_read": read, "device": placement.description}
+        record |= {"schedule": str(schedule), "words_read": schedule.words, "device": placement.description}
         record["libraries"] = {name: version(name) for name in ("udpipe-future", "tensorflow", "keras", "numpy")}
         if not (work / checkpoint.FILE).exists():
             _write_json(work / RECORD, record)

@@ -1,0 +1,149 @@
+import json
+import logging
+import shutil
+
+import numpy as np
+import pytest
+from udpipe_future.embeddings.bert import embedder as bert
+
+import udpipe_future
+from udpipe_future import InputError, read, sample
+from udpipe_future.features.embedder import EmbedderRequest, load_embedder
+from udpipe_future.hardware import Hardware
+
+
+def load(text, precision="auto", **request):
+    return load_embedder(EmbedderRequest.parse(text, **{"faithful": True} | request), Hardware(precision=precision))
+
+
+def reference(folder, forms, layers):
+    """Straight from transformers, for a sentence that fits the window."""
+    import torch
+    import transformers
+
+    encoded = transformers.AutoTokenizer.from_pretrained(folder)(forms, is_split_into_words=True, return_tensors="pt")
+    with torch.no_grad():
+        states = transformers.AutoModel.from_pretrained(folder)(
+            encoded["input_ids"], output_hidden_states=True
+        ).hidden_states
+    mean, words = np.mean([states[layer][0] for layer in layers], axis=0), np.array(encoded.word_ids())
+    return np.array([mean[words == number].mean(axis=0) for number in range(len(forms))])
+
+
+def test_the_papers_bert_equals_wembedding_services(shared, needs):
+    needs("torch", "transformers")
+    sentences = json.loads((shared / "golden/bert/sentences.json").read_bytes())
+    with np.load(shared / "golden/bert/vectors.npz") as golden:
+        expected = np.concatenate(list(golden.values()))
+    np.testing.assert_allclose(np.concatenate(load("bert").embed(sentences)), expected, rtol=0, atol=3e-5)
+    reduced = load("bert", precision="bfloat16")
+    together = np.concatenate(reduced.embed(sentences))
+    assert 1e-4 < np.abs(together - expected).max() < 0.1
+    np.testing.assert_allclose(together, np.concatenate([reduced.embed([each])[0] for each in sentences]), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["Bert", "Roberta", "Electra", "DistilBert"])
+@pytest.mark.parametrize(("text", "layers"), [("", [0, 1, 2, 3]), ("@layers=1-2", [1, 2]), ("@layers=2,0", [0, 2])])
+def test_any_architecture_and_layers_equal_transformers(tiny_bert, tmp_path, kind, text, layers):
+    import transformers
+
+    config = getattr(transformers, f"{kind}Config")(
+        vocab_size=120, hidden_size=24, num_hidden_layers=3, num_attention_heads=2, intermediate_size=32, hidden_dim=32,
+        tokenizer_class="BertTokenizer", pad_token_id=0, initializer_range=0.5,
+    )  # fmt: skip
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    shutil.copy(tiny_bert / "vocab.txt", tmp_path)
+    sentences = [["Owls", "hunt", "."], ["A"], ["mice", "hide", "!"]]
+    for forms, vectors in zip(sentences, load(f"bert:{tmp_path}{text}").embed(sentences), strict=True):
+        np.testing.assert_allclose(vectors, reference(tmp_path, forms, layers), atol=1e-4)
+
+
+def test_windows_are_disjoint_as_in_the_original_or_overlap(tiny_bert):
+    forms = [str(number) for number in range(10, 100)]  # Two subwords each, so 31 fill a window.
+    disjoint, overlapping = (load(f"bert:{tiny_bert}", faithful=faithful) for faithful in (True, False))
+    parts = np.concatenate(disjoint.embed([forms[:31], forms[31:62], forms[62:]]))
+    np.testing.assert_allclose(disjoint.embed([forms])[0], parts, atol=1e-5)
+    [vectors], [first, second] = overlapping.embed([forms]), overlapping.embed([forms[:31], forms[16:47]])
+    np.testing.assert_allclose(vectors[:39], np.concatenate([first[:23], second[7:23]]), atol=1e-5)
+    assert disjoint.record.identity != overlapping.record.identity
+
+
+def test_a_word_without_subwords_shifts_nothing_and_special_tokens_are_text(tiny_bert):
+    plain, gap, special, spelled = load(f"bert:{tiny_bert}").embed(
+        [["red", "fox"], ["red", "\u200b", "fox"], ["[SEP]"], ["[sep]"]]
+    )
+    np.testing.assert_allclose(gap, [plain[0], 0 * plain[0], plain[1]], atol=1e-5)
+    np.testing.assert_allclose(special, spelled, atol=1e-5)
+
+
+def test_an_unknown_script_is_warned_of(tiny_bert, caplog):
+    logging.getLogger("udpipe_future").propagate = True
+    embedder = load(f"bert:{tiny_bert}")
+    embedder.embed([["known"] * 50])
+    assert "unknown" not in caplog.text
+    embedder.embed([["ᚠᚢ"] * 50])
+    assert "100% of the subwords are unknown" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("en_ewt-ud-dev", "base-uncased"),
+        ("ja_gsd-ud-dev", "chinese"),
+        ("hu_szeged-ud-dev", "multilingual"),
+        ("en_notes", "multilingual"),
+    ],
+)
+def test_bert_alone_is_the_papers_model_for_the_language(cli, tiny_bert, tmp_path, monkeypatch, name, model):
+    asked = []
+    monkeypatch.setattr(bert, "locate", lambda name, *_: asked.append(name) or tiny_bert)
+    err = cli("embed", "bert", shutil.copy(sample.TEST, tmp_path / f"{name}.conllu")).err
+    assert model in asked[0]
+    assert f"bert is {asked[0]}" in err
+
+
+@pytest.mark.parametrize(
+    ("suffix", "message"), [("@layers=2-9", "to 3"), ("@layer=1", "no option"), ("/missing", "bert:FOLDER")]
+)
+def test_a_wrong_embedder_is_explained(tiny_bert, suffix, message):
+    with pytest.raises(InputError, match=message):
+        load(f"bert:{tiny_bert}{suffix}")
+
+
+def test_embed_takes_many_files_and_spares_other_caches(cli, tiny_bert, tmp_path):
+    command = ["embed", f"bert:{tiny_bert}", sample.TRAIN, sample.TEST, "-o", tmp_path]
+    assert cli(*command).err.count("Embedding with") == 1
+    assert cli(*command).err.count("up to date") == 2
+    cache = tmp_path / f"{sample.TEST.name}.npz"
+    assert "sentences: 20\n" in cli("cache", "show", cache, sample.TEST).out
+    assert cli("cache", "show", cache, sample.TRAIN).status == 1
+    with pytest.raises(InputError, match="--overwrite"):
+        udpipe_future.embed(f"bert:{tiny_bert}@layers=1", sample.TEST, cache)
+
+
+def test_a_model_finds_its_embedder_and_refuses_other_vectors(cli, tiny, tiny_bert, tmp_path):
+    original, model = shutil.copytree(tiny_bert, tmp_path / "bert"), tmp_path / "m"
+    assert cli("train", model, "--train", sample.TRAIN, "--contextual", f"bert:{original}", *tiny).status == 0
+    expected = cli("predict", model, sample.TEST, "--confidence").out
+    assert udpipe_future.load(model)(read(sample.TEST), confidence=True).conllu() == expected
+    for name, options in {"right": "", "wrong": "@layers=1"}.items():
+        [path] = udpipe_future.embed(f"bert:{original}{options}", sample.TEST, tmp_path / f"{name}.npz")
+        with np.load(path) as archive:
+            np.savez(tmp_path / f"bare-{name}.npz", *archive.values())
+
+    def predict(*options, file=sample.TEST):
+        return cli("predict", model, file, "--confidence", *options)
+
+    assert (
+        predict("--cache", tmp_path / "right.npz").out
+        == predict("--cache", tmp_path / "bare-right.npz").out
+        == expected
+    )
+    err = predict("--cache", tmp_path / "wrong.npz").err
+    assert "layers=1@" in err
+    assert "layers=0-3@" in err
+    assert "another file or embedder" in predict("--cache", tmp_path / "bare-wrong.npz").err
+    assert "other words" in predict("--cache", tmp_path / "right.npz", file=sample.TRAIN).err
+    shutil.rmtree(original)
+    assert predict().status == 1
+    assert predict("--contextual", f"bert:{tiny_bert}").out == expected

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from udpipe_future.embeddings.flair.embedder import model_names
+
+from udpipe_future import InputError, read, sample
+from udpipe_future.features.embedder import EmbedderRequest, load_embedder
+from udpipe_future.hardware import Hardware
+
+
+def load(text):
+    return load_embedder(EmbedderRequest.parse(text), Hardware())
+
+
+def test_vectors_equal_flairs_own(tiny_flair):
+    from flair.data import Sentence
+    from flair.embeddings import FlairEmbeddings, StackedEmbeddings
+
+    sentences = [sentence.forms for sentence in read(sample.TEST)] + [["New York", "żubr"] * 100]
+    stack = StackedEmbeddings([FlairEmbeddings(str(tiny_flair / f"{name}.pt")) for name in ("forward", "backward")])
+    for forms, vectors in zip(sentences, load(f"flair:{tiny_flair}").embed(sentences), strict=True):
+        stack.embed(sentence := Sentence(forms))
+        np.testing.assert_allclose(vectors, [token.embedding.cpu().numpy() for token in sentence], atol=1e-6)
+
+
+def test_the_papers_languages_name_models_that_flair_publishes(tiny_flair):
+    from flair.embeddings import FlairEmbeddings
+
+    published = FlairEmbeddings(str(tiny_flair / "forward.pt")).PRETRAINED_MODEL_ARCHIVE_MAP
+    for language in ("bg", "cs", "de", "en", "fr", "nl", "pl", "pt", "sl", "sv"):
+        oldest, newest = model_names(language, True), model_names(language, False)
+        assert {*oldest, *newest} <= published.keys()
+        assert (oldest != newest) == (f"{language}-v0-forward" in published)
+
+
+def test_a_failed_download_names_the_model_and_the_way_out(tiny_flair, monkeypatch):
+    def offline(*_, **__):
+        raise OSError("no network")
+
+    monkeypatch.setattr("flair.embeddings.token.cached_path", offline)
+    with pytest.raises(InputError, match=r"(?s)cs-forward.*no network.*flair:FORWARD"):
+        load("flair:cs")
+
+
+def test_models_are_trained_from_text_with_one_command(cli, needs, tmp_path):
+    needs("flair")
+    options = ["--tokenizer", "none", "--hidden-size", 8, "--epochs", 1, "--sequence-length", 20]
+    assert cli("vectors", "train-flair", sample.TRAIN, "-o", tmp_path / "lm", *options)[:2] == (0, "")
+    assert sorted(path.name for path in (tmp_path / "lm").iterdir()) == ["backward.pt", "forward.pt"]
+    ending_one_way, ending_another = load(f"flair:{tmp_path / 'lm'}").embed([["a", "dog"], ["a", "cat"]])
+    assert np.isclose(ending_one_way[0], ending_another[0], rtol=0, atol=1e-7)[:8].all()
+    assert not np.array_equal(ending_one_way[0, 8:], ending_another[0, 8:])

@@ -1,0 +1,100 @@
+import json
+import shutil
+
+import pytest
+
+import udpipe_future
+from udpipe_future import sample
+from udpipe_future.evaluation.tables import Table
+from udpipe_future.treebank.conllu import format_conllu
+from udpipe_future.treebank.sentence import Sentence, Word
+
+
+@pytest.mark.parametrize("kind", ["gold-tokens", "raw-text"])
+@pytest.mark.parametrize("code", ["lt_hse", "kk_ktb"])
+def test_the_table_equals_the_2018_scripts(cli, shared, treebank, code, kind):
+    system = shared / f"golden/scores/{code}-{kind}.conllu"
+    assert cli("evaluate", treebank(code, "test"), system)[:2] == (0, system.with_suffix(".txt").read_text())
+
+
+def test_output_without_trees_gets_its_tags_scored_and_no_credit_for_arcs():
+    gold = udpipe_future.read(sample.TEST)
+    system = [sentence.copy() for sentence in gold]
+    for word in (word for sentence in system for word in sentence.words):
+        word.head = None
+    scores = udpipe_future.evaluate(gold, system)
+    assert (scores["UPOS"].f1, scores["UAS"].f1, scores["LAS"].f1) == (1, 0, 0)
+    assert "LAS" not in udpipe_future.evaluate(system, system)
+
+
+def test_a_very_deep_tree_and_a_form_of_spaces_can_be_scored():
+    chain = [Sentence([Word(number, "a\u00a0"[number % 2], head=(number + 1) % 3001) for number in range(1, 3001)])]
+    assert udpipe_future.evaluate(chain, chain)["UAS"].f1 == 1
+
+
+def test_different_texts_are_refused_with_both_places(cli):
+    status, _, err = cli("evaluate", sample.TEST, sample.TRAIN)
+    assert status == 1
+    assert "(sent_id test-1)" in err
+    assert "(sent_id train-1)" in err
+
+
+def test_the_breakdown_adds_up_to_the_official_counts(cli, shared, treebank):
+    result = json.loads(
+        cli(
+            "evaluate",
+            treebank("kk_ktb", "test"),
+            shared / "golden/scores/kk_ktb-raw-text.conllu",
+            "--breakdown",
+            "--json",
+        ).out
+    )
+    views = result["breakdown"]
+    for view, column, metric in [
+        ("relation", "recall", "LAS"), ("UPOS", "recall", "UPOS"), ("arc length", "recall", "LAS"),
+        ("sentence length", "UAS", "UAS"), ("known words", "Lemmas", "Lemmas"),
+    ]:  # fmt: skip
+        assert sum(row["gold"] * row[column] for row in views[view]) == pytest.approx(result[metric]["correct"])
+    assert sum(row["system"] for row in views["relation"]) == result["LAS"]["system_total"]
+    assert views["known words"][0]["UPOS"] > views["known words"][1]["UPOS"]
+    assert views["UPOS confusions"][0]["count"] >= views["UPOS confusions"][1]["count"]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_folder_counts_missing_and_invalid_files_as_zero(cli, shared, treebank, tmp_path, threads):
+    shutil.copy(shared / "golden/scores/lt_hse-raw-text.conllu", tmp_path / "lt_hse.conllu")
+    (tmp_path / "nested").mkdir()
+    shutil.copy(treebank("mr_ufal", "test"), tmp_path / "nested")
+    shutil.copy(treebank("hu_szeged", "dev"), tmp_path)
+    shutil.copy(shared / "cases/bad-spaces.conllu", tmp_path / "kk_ktb.conllu")
+    chosen = "lt_hse,mr_ufal,kk_ktb,UD_Hungarian-Szeged"
+    status, out, err = cli(
+        "evaluate", shared / "ud/2.3", tmp_path, "--treebanks", chosen, "--format", "tsv", "--threads", threads
+    )
+    header, *rows = (line.split("\t") for line in out.splitlines())
+    assert {row[0]: row[header.index("LAS")] for row in rows} == {
+        "hu_szeged": "0.00", "kk_ktb": "0.00", "lt_hse": "30.43", "mr_ufal": "100.00", "macro average of 4": "32.61",
+    }  # fmt: skip
+    assert status == 1
+    assert "hu_szeged is counted as zero: no system file" in err
+    assert "kk_ktb.conllu:3" in err
+
+
+def test_two_releases_in_one_folder_are_refused(cli, shared, tmp_path):
+    assert "one release" in cli("evaluate", shared / "ud", tmp_path).err
+
+
+def test_a_folder_of_plain_names_as_json(cli, tmp_path):
+    (tmp_path / "news.conllu").write_text(format_conllu(udpipe_future.read(sample.TEST)), encoding="utf-8")
+    result = json.loads(cli("evaluate", tmp_path, tmp_path, "--json").out)
+    assert (result["count"], result["macro_average"]["LAS"]["f1"], result["treebanks"]["news"]["LAS"]["f1"]) == (
+        1,
+        1,
+        1,
+    )
+
+
+def test_words_stay_text_in_spreadsheets_and_latex():
+    table = Table(["word", "n"], [["=1+1", -0.5], ["a_b&\\", None]])
+    assert table.render("tsv").splitlines()[1] == "'=1+1\t-50.00"
+    assert r"a\_b\&\textbackslash{} &  \\" in table.render("latex")

@@ -1,0 +1,105 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from udpipe_future import read, sample
+from udpipe_future.features.batches import Featurizer
+from udpipe_future.features.vocabulary import Vocabularies
+from udpipe_future.hardware import Hardware
+from udpipe_future.network import runtime
+from udpipe_future.network.architecture import Execution, build_models
+from udpipe_future.network.config import NetworkConfig
+from udpipe_future.network.loss import SmoothedCrossEntropy
+from udpipe_future.pipeline.model import Model, ModelConfig
+from udpipe_future.treebank.sentence import Sentence, Word
+
+SENTENCES = [*read(sample.TRAIN)[:5], Sentence([Word(1, "x", head=0)])]
+VOCABULARIES = Vocabularies.build(SENTENCES)
+SMALL = {"we_dim": 8, "cle_dim": 4, "rnn_cell_dim": 6, "parser_deprel_dim": 5, "dropout": 0.0}
+
+
+def trainer_of(config, **execution):
+    sizes = Model(config=ModelConfig(network=config), vocabularies=VOCABULARIES).sizes
+    trainer = build_models(config, sizes, Execution(**execution)).trainer
+    rng = np.random.default_rng(0)  # The biaffine weights start at zero, which would hide most gradients.
+    trainer.set_weights([rng.normal(0, 0.4, weights.shape) for weights in trainer.get_weights()])
+    return trainer
+
+
+def logits_and_gradients(trainer, config, sentences=SENTENCES, training=True):
+    featurizer = Featurizer(vocabularies=VOCABULARIES)
+    targets = featurizer.targets(sentences, config.outputs)
+    inputs = featurizer.inputs(sentences) | {"heads": targets.get("HEAD")}
+    with tf.GradientTape() as tape:
+        logits = trainer({name: tf.constant(inputs[name]) for name in trainer.input}, training=training)
+        loss = sum(SmoothedCrossEntropy(0.03)(targets[name], logits[name]) for name in targets)
+    gradients = map(tf.convert_to_tensor, tape.gradient(loss, trainer.trainable_weights))
+    return logits | {
+        weight.path: gradient for weight, gradient in zip(trainer.trainable_weights, gradients, strict=True)
+    }
+
+
+def assert_same(first, second, tolerance=2e-5):
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_allclose(first[name], second[name], atol=tolerance, rtol=tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize("cell", ["LSTM", "GRU"])
+def test_the_packed_path_equals_stock_keras_in_outputs_and_gradients(cpu, cell):
+    config = NetworkConfig(**SMALL, rnn_cell=cell)
+    stock = logits_and_gradients(trainer_of(config, stock_cells=("LSTM", "GRU")), config)
+    for training in (True, False):  # Outside training, each distinct character is projected only once.
+        assert_same(logits_and_gradients(trainer_of(config), config, training=training), stock)
+
+
+def test_a_gpu_equals_the_cpu():
+    if not runtime.start(Hardware()).on_gpu:
+        pytest.skip("needs a GPU")
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    config, results = NetworkConfig(**SMALL), []
+    for device, stock_cells in (("/CPU:0", ()), ("/GPU:0", ("LSTM",))):
+        with tf.device(device):
+            results.append(logits_and_gradients(trainer_of(config, stock_cells=stock_cells), config))
+    assert_same(*results, tolerance=1e-4)
+
+
+def test_bfloat16_products_stay_close(cpu):
+    config = NetworkConfig(**SMALL)
+    exact, reduced = (logits_and_gradients(trainer_of(config, products=p), config) for p in ("float32", "bfloat16"))
+    assert_same(exact, reduced, tolerance=0.1)
+    assert not np.array_equal(exact["UPOS"], reduced["UPOS"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cle_dim": 0, "tag_layers": 2, "parser_layers": 2},
+        {"we_dim": 0, "parse": 0, "tags": "LEMMAS,UPOS", "tag_layers": 0},
+        {"rnn_layers": 0, "we_dim": 3, "rnn_layers_parser": 2},
+        {"tags": "", "rnn_layers": 1, "rnn_layers_parser": 0},
+    ],
+    ids=str,
+)
+def test_every_shape_of_network_ignores_its_batch(cpu, options):
+    config = NetworkConfig(**SMALL | options)
+    trainer, words = trainer_of(config), len(SENTENCES[0].words)
+    alone, batched = (logits_and_gradients(trainer, config, each) for each in (SENTENCES[:1], SENTENCES))
+    for name in config.outputs:
+        np.testing.assert_allclose(alone[name], batched[name][:words, : alone[name].shape[1]], atol=1e-5)
+
+
+def test_the_functional_model_survives_its_config(cpu):
+    config = NetworkConfig(**SMALL, rnn_layers=0)
+    trainer = trainer_of(config)
+    copy = keras.models.model_from_json(trainer.to_json())
+    copy.set_weights(trainer.get_weights())
+    np.testing.assert_array_equal(*(logits_and_gradients(each, config)["DEPREL"] for each in (trainer, copy)))
+
+
+def test_the_loss_is_a_mean_over_annotated_words_and_ignores_padding(cpu):
+    logits = np.float32([[np.log(0.75), np.log(0.25), -np.inf], [1, 2, 3]])
+    expected = -(0.9 * np.log(0.75) + 0.05 * np.log(0.75) + 0.05 * np.log(0.25))
+    assert float(SmoothedCrossEntropy(0.1)(np.int32([0, -1]), logits)) == pytest.approx(expected)
+    assert float(SmoothedCrossEntropy(0.1)(np.int32([-1, -1]), logits)) == 0

@@ -1,0 +1,90 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import conllu
+import pytest
+import udapi
+from udtools import Validator
+
+import udpipe_future
+from udpipe_future import sample
+
+TEXT = " The old farmer  found a map.\r\nThey laughed, but we waited.\n\n\nA bird sings.\n\n\n"
+
+
+def columns(words):
+    return [(word.form, word.lemma, word.upos, word.feats, word.head, word.deprel) for word in words]
+
+
+def test_a_small_model_learns_its_training_data_and_survives_a_reload(nlp):
+    gold = udpipe_future.read(sample.TRAIN)
+    scores = udpipe_future.evaluate(gold, nlp([sentence.forms for sentence in gold]))
+    assert min(scores[metric].f1 for metric in ("AllTags", "Lemmas", "LAS")) > 0.98
+
+
+def test_python_equals_the_command_line_and_prints_nothing(cli, model, tmp_path, capsys):
+    document = udpipe_future.load(model)(TEXT)
+    assert capsys.readouterr() == ("", "")
+    (tmp_path / "in.txt").write_bytes(TEXT.encode())
+    assert cli("predict", model, tmp_path / "in.txt").out == document.conllu()
+    assert (len(document), document.text()) == (3, TEXT)
+
+
+def test_words_sentences_and_text_agree_and_inputs_are_not_changed(nlp):
+    [expected] = nlp("A bird sings.")
+    blank = expected.blanked()
+    for given in (expected.forms, [expected.forms], blank, [blank]):
+        assert columns(nlp(given)[0].words) == columns(expected.words)
+    assert blank.words[0].head is None
+    assert nlp("") == nlp(" \n") == nlp([]) == []
+
+
+@pytest.mark.parametrize("given", [["a", ""], ["a\tb"], [[]], "a\ud800", [["a", 1]]], ids=range(5))
+def test_input_that_conllu_cannot_hold_is_refused(nlp, given):
+    with pytest.raises(udpipe_future.InputError):
+        nlp(given)
+
+
+def test_pipe_is_lazy(nlp):
+    texts = iter(["The dog sleeps."] * 1000)
+    assert next(nlp.pipe(texts, batch_words=20)) == nlp("The dog sleeps.")
+    assert len(list(texts)) > 990
+
+
+def test_threads_get_their_own_results(model):
+    nlp, texts = udpipe_future.load(model), [sentence.comment("text") for sentence in udpipe_future.read(sample.TRAIN)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(nlp, texts)) == list(nlp.pipe(texts))
+
+
+def test_jupyter_gets_a_tree_in_which_words_stay_text(nlp):
+    page = ElementTree.fromstring(nlp(["<script>", "&"])._repr_html_())
+    assert {"<script>", "&", "root"} <= {element.text for element in page.iter("{http://www.w3.org/2000/svg}text")}
+
+
+def test_other_tools_accept_the_output(nlp, tmp_path):
+    output = nlp(TEXT, confidence=True).conllu()
+    (path := tmp_path / "out.conllu").write_text(output, encoding="utf-8")
+    assert Validator(lang="en", level=2, output=io.StringIO()).validate_files([str(path)])
+    assert [sentence.to_tree().token["form"] for sentence in conllu.parse(output)] == ["found", "laughed", "sings"]
+    assert [tree.children[0].form for tree in udapi.Document(str(path)).trees] == ["found", "laughed", "sings"]
+
+
+@pytest.mark.parametrize("tokenize", [True, False])
+def test_spacy_gives_the_same_annotation(nlp, model, needs, tokenize):
+    needs("spacy")
+    import spacy
+
+    pipeline = spacy.blank("en")
+    if not tokenize:
+        pipeline.add_pipe("sentencizer")
+    pipeline.add_pipe("udpipe_future", config={"model": str(model), "tokenize": tokenize})
+    [(doc, context), (empty, _)] = pipeline.pipe([(TEXT, "context"), ("", None)], as_tuples=True)
+    assert (doc.text, context, len(empty)) == (TEXT, "context", 0)
+    for span, sentence in zip(doc.sents, nlp(TEXT), strict=True):
+        tokens = [token for token in span if not token.is_space]
+        assert columns(sentence.words) == [
+            (t.text, t.lemma_, t.pos_, str(t.morph) or "_", 0 if t.head == t else tokens.index(t.head) + 1, t.dep_)
+            for t in tokens
+        ]
