@@ -74,14 +74,24 @@ def train(
     from udpipe_future.training.train import train_model
 
     job = Job(
-        train=_many(train), dev=_many(dev), preset=preset, hyperparameters=hyperparameters, contextual=_many(contextual),
-        train_caches=[_many(own) for own in _many(train_cache)], dev_caches=[_many(own) for own in _many(dev_cache)],
-        word_vectors=word_vectors, variants=_many(variant), tokenizer=tokenizer, init=init, partial=partial,
-        language=language, encoding=encoding, hardware=Hardware(device=device, threads=threads, precision=precision),
-    )  # fmt: skip
+        train=_many(train),
+        dev=_many(dev),
+        preset=preset,
+        hyperparameters=hyperparameters,
+        contextual=_many(contextual),
+        train_caches=[_many(own) for own in _many(train_cache)],
+        dev_caches=[_many(own) for own in _many(dev_cache)],
+        word_vectors=word_vectors,
+        variants=_many(variant),
+        tokenizer=tokenizer,
+        init=init,
+        partial=partial,
+        language=language,
+        encoding=encoding,
+        hardware=Hardware(device=device, threads=threads, precision=precision),
+    )
     train_model(model, job, resume=resume, overwrite=overwrite, progress=progress)
-    named = () if train_cache else contextual
-    return load(model, contextual=named, device=device, threads=threads, precision=precision)
+    return load(model, contextual=contextual, device=device, threads=threads, precision=precision)
 
 
 def embed(

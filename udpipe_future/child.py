@@ -76,6 +76,7 @@ def _serve() -> None:
 
     function, arguments = pickle.load(sys.stdin.buffer)
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if hasattr(signal, "SIGPIPE"):  # Native code that keeps the GIL is ended by its next line of output.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     logger = logging.getLogger("udpipe_future")

@@ -69,7 +69,7 @@ class _Layer:
         self._contract, self._second_norm = _Linear([layer.output.dense], placement), layer.output.LayerNorm
 
     def __call__(self, states: Tensor, shapes: Sequence[torch.Size]) -> Tensor:
-        groups = self._query_key_value(states).split([shape.numel() for shape in shapes])
+        groups = torch.split(self._query_key_value(states), [shape.numel() for shape in shapes])
         attended = [
             functional.scaled_dot_product_attention(*group.view(*shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4))
             .transpose(1, 2)
@@ -101,7 +101,7 @@ class _Linear:
     def __call__(self, rows: Tensor) -> Tensor:
         rows = rows.to(self._bias.dtype)
         if self._weight.is_mkldnn:
-            activation = ("gelu", [], "none") if self._gelu else ("none", [], "")
+            activation: tuple[str, list[float], str] = ("gelu", [], "none") if self._gelu else ("none", [], "")
             fused: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *activation)
             return fused
         outputs = functional.linear(rows, self._weight, self._bias)

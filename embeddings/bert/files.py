@@ -32,7 +32,9 @@ def locate(name: str, revision: str | None, download: bool) -> Path:
         if _is_whole(folder := Path(snapshot_download(name, revision=revision, local_files_only=True))):
             return folder
     reason = "it has not been downloaded"
-    if download:
+    if Path(name).is_absolute():
+        reason = "it is a path"
+    elif download:
         log.info("Downloading %s from the Hugging Face Hub", name)
         reason = "it has no weights for torch"
         try:

@@ -78,7 +78,7 @@ def _write_corpus(lines: Iterable[str], folder: Path) -> tuple[Counter[str], int
         return False
 
     (folder / "train").mkdir()
-    for number, split in enumerate(chunks(filter(for_training, lines), len, SPLIT_CHARACTERS)):
+    for number, split in enumerate(chunks((line for line in lines if for_training(line)), len, SPLIT_CHARACTERS)):
         counts.update(text := "".join(split))
         sizes.append((folder / "train" / str(number)).write_text(text, encoding="utf-8"))
     sizes += [(folder / name).write_text("".join(held_out), encoding="utf-8") for name in ("valid.txt", "test.txt")]

@@ -17,7 +17,7 @@ def load(text):
 
 def test_the_character_layer_equals_allennlps(shared):
     folder = shared / "golden/elmo"
-    words = [word for word in (folder / "vocab_test.txt").read_text().split()]
+    words = (folder / "vocab_test.txt").read_text().split()
     ordinary = [index for index, word in enumerate(words) if word not in ("<S>", "</S>")]
     with h5py.File(folder / "elmo_token_embeddings.hdf5") as golden:
         np.testing.assert_allclose(

@@ -28,7 +28,8 @@ def dump(path, *pages):
 
 def test_a_dump_gives_the_prose_of_its_articles(needs, tmp_path):
     needs("mwxml", "mwparserfromhell")
-    article = "{{Infobox|a=b}}\n'''Owls''' hunt [[mouse|mice]].<ref>A book</ref>\n[[Fájl:owl.jpg|thumb|An owl]]\n{|\n| cell\n|}\nAt night."
+    article = "{{Infobox|a=b}}\n'''Owls''' hunt [[mouse|mice]].<ref>A book</ref>\n[[Fájl:owl.jpg|thumb|An owl]]"
+    article += "\n{|\n| cell\n|}\nAt night."
     path = dump(
         tmp_path / "wiki.xml.bz2", (0, "", article), (0, '<redirect title="T1"/>', "#REDIRECT [[T1]]"), (1, "", "Talk")
     )
@@ -45,7 +46,7 @@ def test_vectors_are_trained_from_a_dump_with_the_treebanks_tokenization(cli, ne
         == 0
     )
     vectors = WordVectors.read_npz(tmp_path / "v.npz")
-    assert {"the", ".", "dog"} <= set(vectors.words)
+    assert {"the", ".", ","} <= set(vectors.words)
     assert "Rare" not in vectors.words
     assert np.linalg.norm(vectors.table, axis=1).min() > 0
 

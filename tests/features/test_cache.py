@@ -107,7 +107,7 @@ def test_the_folders_cap_spares_what_is_in_use(tiny_bert, tmp_path, monkeypatch,
     monkeypatch.setenv("UDPIPE_FUTURE_CACHE", str(tmp_path))
     monkeypatch.setenv("UDPIPE_FUTURE_CACHE_GB", "0")
     request = EmbedderRequest.parse(f"bert:{tiny_bert}")
-    with cache_folder.provide_caches(request, [("text.conllu", TEXT)], Hardware()) as [path]:
+    with cache_folder.provide_caches(request, [("text.conllu", TEXT)], Hardware()) as (_, [path]):
         assert cli("cache", "clear").out == "Deleted 0; 1 are in use.\n"
         assert path.name in cli("cache", "list").out
     assert cache_folder.prune(1 << 30) == []

@@ -71,9 +71,11 @@ def test_columns_that_are_passed_through_are_mentioned(cli, model):
 
 def test_every_input_format_gives_the_same_words(cli, model, tmp_path):
     texts = {
-        "text": "The dog sleeps. A cat\nwaits.", "lines": "The dog sleeps.\nA cat waits.\n",
-        "horizontal": "The dog  sleeps .\r\n\r\nA cat waits .", "vertical": "The\ndog\tx\nsleeps\n.\n\nA\ncat\nwaits\n.\n",
-    }  # fmt: skip
+        "text": "The dog sleeps. A cat\nwaits.",
+        "lines": "The dog sleeps.\nA cat waits.\n",
+        "horizontal": "The dog  sleeps .\r\n\r\nA cat waits .",
+        "vertical": "The\ndog\tx\nsleeps\n.\n\nA\ncat\nwaits\n.\n",
+    }
     for kind, text in texts.items():
         (tmp_path / "in").write_bytes(text.encode("utf-8-sig"))
         rows = map(

@@ -49,7 +49,7 @@ def train(
     preset: Annotated[PresetName, typer.Option(help="Hyperparameters that the options below change.")] = "standard",
     contextual: Annotated[
         list[str] | None,
-        repeatable("--contextual", "EMBEDDER", "An input such as bert, cached before training."),
+        repeatable("--contextual", "EMBEDDER", "An input such as bert, cached first; or what the given caches hold."),
     ] = None,
     train_cache: Annotated[
         list[str] | None,

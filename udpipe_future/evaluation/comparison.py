@@ -45,11 +45,14 @@ class Passage:
         return len(self.first) + len(self.second) > 2
 
     def table(self) -> Table:
-        sides, rows = (self.alignment.first, self.alignment.second), []
-        for *indices, column in self.changes():
-            words = [None if index is None else side.words[index] for side, index in zip(sides, indices, strict=True)]  # type: ignore[call-overload]
-            word = words[0] or words[1]
-            rows.append([f"{word.id} {word.form}", column.upper(), *(w and getattr(w, column) for w in words)])
+        rows: list[list[Cell]] = []
+        for in_first, in_second, column in self.changes():
+            first = None if in_first is None else self.alignment.first.words[in_first]
+            second = None if in_second is None else self.alignment.second.words[in_second]
+            word = first or second
+            assert word
+            values = (getattr(each, column, None) for each in (first, second))
+            rows.append([f"{word.id} {word.form}", column.upper(), *values])
         if self.splits_differently:
             rows.insert(0, ["", "sentences", len(self.first), len(self.second)])
         return Table(["word", "column", "A", "B"], rows)

@@ -121,8 +121,8 @@ def load_official(sentences: Sequence[Sentence]) -> Any:
         loaded = udeval.load_conllu(io.StringIO("\n".join([*lines, ""])), "", {"multiple_roots_okay": True})
     except udeval.UDError as error:
         raise InputError(f"{sentences[0].source} cannot be scored: {error}") from None
-    words = (word for sentence in sentences for word in sentence.words)
-    for word, official in zip(words, loaded.words, strict=True):
+    ours = (word for sentence in sentences for word in sentence.words)
+    for word, official in zip(ours, loaded.words, strict=True):
         if word.head is None:
             official.parent = object()  # The scorer knows no missing head; this one equals nothing.
     return loaded

@@ -39,7 +39,7 @@ def paired_bootstrap(gold: Sequence[Sentence], a: Sequence[Sentence], b: Sequenc
 
     def f1(weights: NDArray[np.float64]) -> NDArray[np.float64]:
         sums = np.tensordot(weights, table, 1)
-        return sums[..., 0] / np.maximum(sums[..., 1], 1)
+        return np.asarray(sums[..., 0] / np.maximum(sums[..., 1], 1))
 
     size, rng = len(table), np.random.default_rng(0)
     draws = (rng.multinomial(size, np.full(size, 1 / size), SAMPLES_AT_ONCE) for _ in range(SAMPLES // SAMPLES_AT_ONCE))

@@ -52,9 +52,9 @@ class Table:
         return stream.getvalue()
 
     def _latex(self) -> str:
+        lines = (" & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in self.texts())
         # The braces stop a line break from reading a leading `[` or `*` as its own argument.
-        header, *rows = ("{}" * row[0].startswith(("[", "*")) + " & ".join(text.translate(_LATEX) for text in row) + r" \\"
-                         for row in self.texts())  # fmt: skip
+        header, *rows = ("{}" * line.startswith(("[", "*")) + line for line in lines)
         start = r"\begin{tabular}{l" + "r" * (len(self.header) - 1) + "}"
         return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
 

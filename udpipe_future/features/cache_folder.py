@@ -17,7 +17,7 @@ from udpipe_future.child import call_in_child
 from udpipe_future.errors import InputError
 from udpipe_future.features.cache import sentence_hash
 from udpipe_future.features.cache_update import update_cache
-from udpipe_future.features.embedder import EmbedderRequest, Forms, load_embedder
+from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, load_embedder
 from udpipe_future.hardware import Hardware
 from udpipe_future.progress import Progress, silent
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_CAP_GB = 50
 
-File = tuple[str, list[Forms]]  # Its name and its sentences.
+File = tuple[str, list[list[str]]]  # Its name and its sentences.
 
 
 def user_folder(part: str) -> Path:
@@ -50,16 +50,20 @@ def cached_files() -> list[Path]:
 @contextlib.contextmanager
 def provide_caches(
     request: EmbedderRequest, files: Sequence[File], hardware: Hardware, progress: Progress = silent
-) -> Iterator[list[Path]]:
-    """A cache for each file. What is missing is computed in a child process, and all are spared while in use."""
+) -> Iterator[tuple[EmbedderRecord, list[Path]]]:
+    """The embedder's record, and a cache for each file, which is spared while in use.
+
+    What is missing is computed in a child process. A cache may have come from another copy of the same
+    embedder, so only this record says where the embedder is now.
+    """
     contents = [hashlib.sha256(b"".join(map(sentence_hash, sentences))).hexdigest()[:16] for _, sentences in files]
     with contextlib.ExitStack() as stack:
         with _folder_lock():
             for content in contents:
                 stack.enter_context(FileLock(user_folder("vectors") / f".{content}.{secrets.token_hex(4)}.in-use"))
-        paths = call_in_child(_compute, request, files, contents, hardware, progress=progress)
+        provided = call_in_child(_compute, request, files, contents, hardware, progress=progress)
         prune(cap_in_bytes())
-        yield paths
+        yield provided
 
 
 def prune(cap: int) -> list[Path]:
@@ -85,7 +89,7 @@ def _compute(
     contents: Sequence[str],
     hardware: Hardware,
     progress: Progress,
-) -> list[Path]:
+) -> tuple[EmbedderRecord, list[Path]]:
     embedder = load_embedder(request, hardware)
     folder, identity, paths = user_folder("vectors"), embedder.record.identity, []
     for (source, sentences), content in zip(files, contents, strict=True):
@@ -97,7 +101,7 @@ def _compute(
         log.info("%s: %s", source, f"embedded {computed:,} new sentences" if computed else "its vectors are cached")
         path.touch()
         paths.append(path)
-    return paths
+    return embedder.record, paths
 
 
 def _folder_lock() -> FileLock:

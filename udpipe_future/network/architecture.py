@@ -1,6 +1,7 @@
 """UDPipe 2.0 (Straka, Straková and Hajič 2019, Figure 1) as three functional models that share layers."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import keras
 
@@ -9,7 +10,7 @@ from udpipe_future.features.vocabulary import ROOT
 from udpipe_future.network import layers
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
 
-Tensor = keras.KerasTensor
+Tensor: TypeAlias = keras.KerasTensor
 TAG_EMBEDDING_DIM = 128
 
 

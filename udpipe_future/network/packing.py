@@ -1,10 +1,10 @@
 """Index arithmetic for sequences that lie one after another in a [rows, dim] tensor."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
-Tensor = tf.Tensor
+Tensor: TypeAlias = tf.Tensor
 
 
 def take(rows: Tensor, indices: Tensor) -> Tensor:

@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import datetime
 import glob
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,9 +22,10 @@ from udpipe_future.pipeline.model import Model
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.pipeline.prediction import Predictor, Settings
 from udpipe_future.progress import Progress
+from udpipe_future.training import record
 from udpipe_future.training.job import Job
 from udpipe_future.training.tokenizers import NO_TOKENIZER
-from udpipe_future.training.train import RECORD, train_model
+from udpipe_future.training.train import train_model
 
 
 def run_ud_parser(arguments: Sequence[str], progress: Progress) -> None:
@@ -130,7 +130,7 @@ def _train(folder: Path, job: Job, flags: argparse.Namespace, labels: Sequence[s
     lines = [
         f"{label} epoch {epoch['epoch_in_stage']}, lr {epoch['rate']}, "
         + ", ".join(f"{metric}: {100 * value:.2f}" for metric, value in scores.items())
-        for epoch in json.loads((folder / RECORD).read_bytes())["history"]
+        for epoch in record.read(folder)["history"]
         for label, scores in zip(labels, [*epoch["dev"].values(), *epoch["test"].values()], strict=True)
     ]
     write_text(folder / "log", "".join(f"{line}\n" for line in lines))

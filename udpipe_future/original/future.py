@@ -45,9 +45,14 @@ def future_model(
         empty_lemmas=True,
     )
     model = Model(
-        config=config, vocabularies=vocabularies, word_vectors=vectors, stored_weights=weights, hardware=hardware,
-        name=str(prefix), notice=f"Imported from the UDPipe-Future checkpoint {prefix.name}, whose terms still apply.\n",
-    )  # fmt: skip
+        config=config,
+        vocabularies=vocabularies,
+        word_vectors=vectors,
+        stored_weights=weights,
+        hardware=hardware,
+        name=str(prefix),
+        notice=f"Imported from the UDPipe-Future checkpoint {prefix.name}, whose terms still apply.\n",
+    )
     return model, sentences
 
 

@@ -1,7 +1,7 @@
 """A model's contextual input: read from caches, or computed by its embedders."""
 
+import contextlib
 import dataclasses
-import logging
 import threading
 from collections.abc import Sequence
 
@@ -16,8 +16,7 @@ from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import ContextualInput, Model
 from udpipe_future.treebank.sentence import Sentence
 
-log = logging.getLogger(__name__)
-
+SENTENCES_RECOMPUTED = 3
 MIN_MEAN_COSINE = 0.98  # Between two computations of the same vectors, whatever their precision.
 
 
@@ -33,7 +32,25 @@ def require_fitting_caches(expected: Sequence[ContextualInput], caches: Sequence
         fits = len(expected) == len(found) and all(map(_agree, expected, found))
     if not fits:
         names = ", ".join(str(cache.path) for cache in caches)
-        raise InputError(f"The cache {names} holds {_listed(found)}, but {owner} has {_listed(expected)}.")
+        remedy = "".join(
+            f"\n`udpipe-future embed {part.embedder.argument}` makes a right one." for part in expected if part.embedder
+        )
+        raise InputError(f"The cache {names} holds {_listed(found)}, but {owner} has {_listed(expected)}.{remedy}")
+
+
+def require_same_vectors(embedders: Sequence[Embedder], caches: Sequence[Cache], sentences: Sequence[Sentence]) -> None:
+    """Recompute a file's first sentences, since a cache without a record could be of any encoder."""
+    if all(cache.record for cache in caches):
+        return
+    forms = [sentence.forms for sentence in sentences[:SENTENCES_RECOMPUTED]]
+    computed = joined([np.concatenate(embedder.embed(forms)) for embedder in embedders])
+    cached = joined([np.concatenate([cache[index] for index in range(len(forms))]) for cache in caches])
+    if _mean_cosine(computed, cached) < MIN_MEAN_COSINE:
+        expected = " + ".join(str(embedder.record) for embedder in embedders)
+        raise InputError(
+            f"The cache {', '.join(str(cache.path) for cache in caches)} was made for another file or embedder: "
+            f"it differs from what {expected} gives for {sentences[0].source}."
+        )
 
 
 def requests_for(model: Model, named: Sequence[str], download: bool = True) -> list[EmbedderRequest]:
@@ -92,20 +109,12 @@ class Embedders:
         return self._loaded
 
     def spot_check(self, caches: Sequence[Cache], sentences: Sequence[Sentence]) -> None:
-        """Recompute a file's first sentences, since a cache without a record could be of any encoder."""
-        try:
-            self.load(download=False)
-        except InputError as error:
-            log.debug("The cache is checked by its shapes alone: %s", error)
-            return
-        computed = self.vectors(sentences)[0] or []
-        cached = [joined([cache[index] for cache in caches]) for index in range(len(sentences))]
-        if _mean_cosine(np.concatenate(computed), np.concatenate(cached)) < MIN_MEAN_COSINE:
-            names, model = ", ".join(str(cache.path) for cache in caches), self._models[0]
-            raise InputError(
-                f"The cache {names} was made for another file or embedder: it differs from what "
-                f"{_listed(model.config.contextual)} gives for {sentences[0].source}."
-            )
+        """If the first model's embedders are at hand. Otherwise a cache without a record has only its shapes."""
+        with self._lock:
+            with contextlib.suppress(InputError):
+                self.load(download=False)
+            if self._loaded:
+                require_same_vectors(self._loaded[0], caches, sentences)
 
     def _load_for(self, model: Model, shared: dict[str, Embedder], download: bool) -> list[Embedder]:
         embedders = []

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import logging
@@ -52,7 +53,7 @@ def predict_corpus(predictor: Predictor, plan: Plan, progress: Progress = silent
             log.info("%s is up to date", output)
             continue
         try:
-            _write_resumably(output, job, lambda skip, source=source: annotated(source, skip))  # type: ignore[misc]
+            _write_resumably(output, job, functools.partial(annotated, source))
         except InputError as error:
             if not journal or str(error) in failures:  # The same fault twice is the model's, not a file's.
                 raise

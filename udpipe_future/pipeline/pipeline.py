@@ -74,7 +74,8 @@ class Pipeline:
     def build_networks(self) -> str:
         """Says where they run."""
         with self._lock:
-            return [model.network.placement.description for model in self.models][0]  # noqa: RUF015
+            networks = [model.network for model in self.models]
+        return networks[0].placement.description
 
     def tokenizer(self, options: Options) -> Tokenizer:
         model = self.models[0]

@@ -19,8 +19,6 @@ from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, EMPTY, Sentence
 
 log = logging.getLogger(__name__)
 
-SENTENCES_RECOMPUTED = 3
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -85,7 +83,7 @@ class Predictor:
                 yield chunk, self.pipeline.embedders.vectors(chunk)
                 continue
             if start == 0 and not all(cache.record for cache in caches):
-                self.pipeline.embedders.spot_check(caches, chunk[:SENTENCES_RECOMPUTED])
+                self.pipeline.embedders.spot_check(caches, chunk)
             vectors = [joined([cache[start + number] for cache in caches]) for number in range(len(chunk))]
             start += len(chunk)
             yield chunk, [vectors] * len(self.pipeline.models)

@@ -97,7 +97,7 @@ def open_examples(
     hardware: Hardware,
     progress: Progress,
 ) -> Iterator[list[list[Example]]]:
-    """Each file's examples. Its input is its given caches, then the vectors of each requested embedder."""
+    """Each file's examples. Their input is the file's given caches, or the vectors of each requested embedder."""
     with contextlib.ExitStack() as stack:
 
         def opened(path: PathLike, sentences: list[Sentence]) -> Cache:
@@ -111,9 +111,10 @@ def open_examples(
             require_fitting_caches(describe_caches(caches[0]), others, f"the cache of {files[0][0].source}")
         for request in requests:
             forms = [(file[0].source, [sentence.forms for sentence in file]) for file in files]
-            paths = stack.enter_context(provide_caches(request, forms, hardware, progress))
+            record, paths = stack.enter_context(provide_caches(request, forms, hardware, progress))
             for path, own in zip(paths, caches, strict=True):
                 own.append(stack.enter_context(Cache(path)))
+                own[-1].record = record
         yield [
             [Example(sentence, own, index) for index, sentence in enumerate(file)]
             for file, own in zip(files, caches, strict=True)

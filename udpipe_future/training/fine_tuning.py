@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays
-from udpipe_future.features.vocabulary import UNKNOWN, Vocabularies
+from udpipe_future.features.vocabulary import CLASSES, UNKNOWN, Vocabularies
 from udpipe_future.pipeline.annotation import Options
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.dev import filled_columns, predict
 from udpipe_future.training.examples import Example
+from udpipe_future.treebank.sentence import EMPTY
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,10 @@ def with_lacking_columns(initial: Model, examples: Sequence[Example]) -> list[Ex
     Leaving out their loss would not be enough: the shared layers would drift away from under them.
     """
     present = filled_columns(examples, initial.columns)
-    lacking = [column for column in initial.columns if column not in present]
+    never_learned = [
+        CLASSES[name] for name, known in initial.vocabularies.classes.items() if known.real_values == [EMPTY]
+    ]
+    lacking = [column for column in initial.columns if column not in present + never_learned]
     if not lacking:
         return list(examples)
     log.info("The data has no %s, so the model goes on learning its own", ", ".join(lacking).upper())

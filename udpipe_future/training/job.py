@@ -8,14 +8,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from udpipe_future.errors import InputError
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest
+from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, load_embedder
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.files import PathLike
 from udpipe_future.hardware import Hardware
 from udpipe_future.network import runtime
-from udpipe_future.pipeline.contextual import requests_for, require_fitting_caches
+from udpipe_future.pipeline.contextual import (
+    describe_caches,
+    requests_for,
+    require_fitting_caches,
+    require_same_vectors,
+)
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.model import ContextualInput, Model
 from udpipe_future.progress import Progress
 from udpipe_future.training.config import Preset, preset_named
 from udpipe_future.training.data import CachePaths, Treebanks, open_examples
@@ -58,6 +63,7 @@ class Inputs:
     examples: list[Example]
     dev_sets: list[DevSet]
     test_sets: list[DevSet]
+    contextual: tuple[ContextualInput, ...]
     word_vectors: WordVectors | None
     initial: Model | None
     digests: list[str]  # Of the training and dev files.
@@ -89,7 +95,7 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
         languages = {job.language or language_of(path) for path in job.train}
         language = languages.pop() if len(languages) == 1 else None
         requests = [EmbedderRequest.parse(text, language, preset.faithful) for text in job.contextual]
-    with open_examples(treebanks.files, given, requests, job.hardware, progress) as files:
+    with open_examples(treebanks.files, given, [] if job.train_caches else requests, job.hardware, progress) as files:
         if initial:
             require_fitting_caches(initial.config.contextual, files[0][0].caches, initial.name)
         scored = files[len(job.train) :]
@@ -99,10 +105,27 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
             examples=[example for file in files[: len(job.train)] for example in file],
             dev_sets=_named_sets("dev", scored[: len(job.dev)], job.partial),
             test_sets=_named_sets("test", scored[len(job.dev) :], job.partial),
+            contextual=_contextual_inputs(job, requests, files),
             word_vectors=word_vectors,
             initial=initial,
             digests=treebanks.digests(),
         )
+
+
+def _contextual_inputs(
+    job: Job, requests: Sequence[EmbedderRequest], files: Sequence[list[Example]]
+) -> tuple[ContextualInput, ...]:
+    """Beside given caches, `--contextual` says what they hold, which the original's caches cannot."""
+    found = describe_caches(files[0][0].caches)
+    if job.train_caches and requests:
+        embedders = [load_embedder(request, job.hardware) for request in requests]
+        named = tuple(ContextualInput(embedder.record.dim, embedder.record) for embedder in embedders)
+        for file in files:
+            require_fitting_caches(named, file[0].caches, "--contextual")
+            require_same_vectors(embedders, file[0].caches, [example.sentence for example in file])
+        return named
+    assumed = job.assumed_embedder
+    return (ContextualInput(assumed.dim, assumed),) if assumed and found == (ContextualInput(assumed.dim),) else found
 
 
 def _named_sets(split: str, files: Sequence[list[Example]], partial: bool) -> list[DevSet]:

@@ -1,24 +1,21 @@
 """From a job's inputs to a model folder."""
 
 import dataclasses
-import json
 import logging
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.vocabulary import CLASSES, Vocabularies
-from udpipe_future.files import PathLike, write_text
+from udpipe_future.files import PathLike
 from udpipe_future.network import runtime
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.pipeline.claim import claim, require_free
-from udpipe_future.pipeline.contextual import describe_caches
 from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, save_model
-from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.progress import Progress, silent
-from udpipe_future.training import checkpoint
+from udpipe_future.training import checkpoint, record
 from udpipe_future.training.dev import DevSet, calibrate, filled_columns
 from udpipe_future.training.examples import Example, hold_out
 from udpipe_future.training.fine_tuning import extended_model, with_lacking_columns
@@ -28,8 +25,7 @@ from udpipe_future.training.tokenizers import tokenizers_for
 
 log = logging.getLogger(__name__)
 
-RECORD, LOGS = "training.json", "logs"
-RECORD_VERSION = 1
+LOGS = "logs"
 
 
 def train_model(
@@ -42,20 +38,23 @@ def train_model(
 
 
 def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, progress: Progress) -> None:
-    job, config = inputs.job, inputs.preset.training
-    settings = _settings(inputs)
-    if resume and (folder / CONFIG).exists() and (folder / RECORD).exists() and not (folder / UNFINISHED).exists():
-        _require_same(settings, folder / RECORD)
+    job, config, settings = inputs.job, inputs.preset.training, record.settings_of(inputs)
+    if (
+        resume
+        and all((folder / name).exists() for name in (CONFIG, record.FILE))
+        and not (folder / UNFINISHED).exists()
+    ):
+        record.require_same(settings, folder)
         log.info("%s is already trained", folder)
         return
 
     with claim(folder, overwrite=overwrite, resume=resume) as work:
-        if (work / RECORD).exists():
-            _require_same(settings, work / RECORD)
+        if (work / record.FILE).exists():
+            record.require_same(settings, work)
         whole, dev_sets = _split(inputs)
-        examples = [example.cut(config.max_sentence_len) for example in whole]
         if inputs.initial:
-            examples = with_lacking_columns(inputs.initial, examples)
+            whole = with_lacking_columns(inputs.initial, whole)
+        examples = [example.cut(config.max_sentence_len) for example in whole]
         model = _untrained_model(inputs, examples)
         words = sum(len(example.sentence.words) for example in examples)
         schedule = Schedule.fit(config, len(examples), words)
@@ -65,25 +64,26 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         from udpipe_future.training.fit import fit, seed_everything
 
         seed_everything(config.seed)
-        placement = model.network.placement
-        record = {"version": RECORD_VERSION, "settings": settings, "files": _file_names(job)}
-        record |= {"schedule": str(schedule), "words_read": schedule.words, "device": placement.description}
-        record["libraries"] = {name: version(name) for name in ("udpipe-future", "tensorflow", "keras", "numpy")}
+        described = record.describe(job, settings, schedule, model.network.placement.description)
         if not (work / checkpoint.FILE).exists():
-            _write_json(work / RECORD, record)
+            record.write(work, described)
             for stale in (folder / LOGS).glob("events.out.tfevents.*"):
                 stale.unlink()
-        model.tokenizers = tokenizers_for(model, job.tokenizer, [e.sentence for e in whole], work)
+        model.tokenizers = tokenizers_for(model, job.tokenizer, [example.sentence for example in whole], work)
         state = fit(
-            model, examples, {"dev": dev_sets, "test": inputs.test_sets}, config=config, schedule=schedule, partial=job.partial,
-            work=work, logs=folder / LOGS, progress=progress,
-        )  # fmt: skip
+            model,
+            examples,
+            {"dev": dev_sets, "test": inputs.test_sets},
+            config=config,
+            schedule=schedule,
+            partial=job.partial,
+            work=work,
+            logs=folder / LOGS,
+            progress=progress,
+        )
         model.config = dataclasses.replace(model.config, calibration=calibrate(model, dev_sets))
         save_model(model, folder)
-        _write_json(
-            folder / RECORD,
-            record | {"kept_epoch": state.best_epoch or schedule.epochs, "history": state.history},
-        )
+        record.write(folder, described | {"kept_epoch": state.best_epoch or schedule.epochs, "history": state.history})
     log.info("Saved %s", folder)
 
 
@@ -108,13 +108,10 @@ def _untrained_model(inputs: Inputs, examples: Sequence[Example]) -> Model:
         model = extended_model(initial, initial.vocabularies.extended(sentences, **counting))
         model.config = dataclasses.replace(initial.config, network=preset.network, calibration={})
         return model
-    contextual, assumed = describe_caches(examples[0].caches), inputs.job.assumed_embedder
-    if assumed and contextual == (ContextualInput(assumed.dim),):
-        contextual = (ContextualInput(assumed.dim, assumed),)
     network = _for_the_data(preset.network, examples, inputs.job.partial)
     return Model(
         config=ModelConfig(
-            network=network, contextual=contextual, faithful=preset.faithful, empty_lemmas=preset.empty_lemmas
+            network=network, contextual=inputs.contextual, faithful=preset.faithful, empty_lemmas=preset.empty_lemmas
         ),
         vocabularies=Vocabularies.build(sentences, **counting),
         word_vectors=inputs.word_vectors,
@@ -131,54 +128,3 @@ def _for_the_data(network: NetworkConfig, examples: Sequence[Example], partial: 
     if network.parse and "head" not in filled:
         log.warning("The training data has no trees, so the model will have no parser")
     return dataclasses.replace(network, tags=",".join(tags), parse=int(bool(network.parse) and "head" in filled))
-
-
-def _settings(inputs: Inputs) -> dict[str, Any]:
-    """All that decides the weights. A run is resumed only if it is unchanged."""
-    job, initial = inputs.job, inputs.initial
-    caches = dict.fromkeys(cache for e in inputs.examples for cache in e.caches)
-    settings = {
-        **dataclasses.asdict(inputs.preset.network),
-        **dataclasses.asdict(inputs.preset.training),
-        "partial": job.partial,
-        "bfloat16": job.hardware.precision == "bfloat16",
-        "data": inputs.digests,
-        "sentences": len(inputs.examples),
-        "contextual": [cache.record.identity if cache.record else cache.checksum for cache in caches],
-        "word_vectors": inputs.word_vectors and inputs.word_vectors.digest(),
-        "init": initial and initial.checksum,
-    }
-    return dict(json.loads(json.dumps(settings)))
-
-
-def _file_names(job: Job) -> dict[str, Any]:
-    names = (
-        "preset",
-        "train",
-        "dev",
-        "train_caches",
-        "dev_caches",
-        "contextual",
-        "word_vectors",
-        "tokenizer",
-    )
-    return {name: getattr(job, name) for name in names} | {
-        "init": job.init.name if isinstance(job.init, Model) else job.init
-    }
-
-
-def _require_same(settings: dict[str, Any], path: Path) -> None:
-    before = json.loads(path.read_bytes())["settings"]
-    changes = [
-        name if isinstance(value, list) else f"{name} (was {before.get(name)}, is {value})"
-        for name, value in settings.items()
-        if before.get(name) != value
-    ]
-    if changes:
-        raise InputError(
-            f"Cannot resume, since these differ from {path}: {', '.join(changes)}. --overwrite starts anew."
-        )
-
-
-def _write_json(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps(content, indent=2, default=str) + "\n")

@@ -85,8 +85,8 @@ class _Splitter:
         """Unless `everything` is wanted, the last sentence stays, because more of it may follow."""
         sentences = self._tokenizer.split(self._text)
         if self._by_line:
-            tokens = (token for sentence in sentences for token in sentence)
-            sentences = list(chunks(tokens, lambda token: len(token.words) or 1, MAX_SENTENCE_WORDS // 5))
+            line = [token for sentence in sentences for token in sentence]
+            sentences = list(chunks(line, lambda token: len(token.words) or 1, MAX_SENTENCE_WORDS // 5))
         bounds = [0, *(tokens[0].start for tokens in sentences[1:]), len(self._text)]
         if not everything and sentences and bounds[-1] - bounds[-2] < 2 * BLOCK_CHARACTERS:
             sentences.pop()

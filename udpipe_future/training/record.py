@@ -1,0 +1,70 @@
+"""`training.json`: the exact settings of a training, and its scores."""
+
+import dataclasses
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from udpipe_future.errors import InputError, unreadable
+from udpipe_future.files import write_text
+from udpipe_future.pipeline.model import Model
+from udpipe_future.training.job import Inputs, Job
+from udpipe_future.training.schedule import Schedule
+
+FILE, FORMAT_VERSION = "training.json", 1
+_FILE_OPTIONS = ("train", "dev", "train_caches", "dev_caches", "contextual", "word_vectors", "tokenizer")
+
+Record = dict[str, Any]
+
+
+def settings_of(inputs: Inputs) -> Record:
+    """All that decides the weights. A run is resumed only if it is unchanged."""
+    caches = dict.fromkeys(cache for example in inputs.examples for cache in example.caches)
+    return {
+        **dataclasses.asdict(inputs.preset.network),
+        **dataclasses.asdict(inputs.preset.training),
+        "partial": inputs.job.partial,
+        "bfloat16": inputs.job.hardware.precision == "bfloat16",
+        "data": inputs.digests,
+        "contextual": [cache.record.identity if cache.record else cache.checksum for cache in caches],
+        "word_vectors": inputs.word_vectors and inputs.word_vectors.digest(),
+        "init": inputs.initial and inputs.initial.checksum,
+    }
+
+
+def describe(job: Job, settings: Record, schedule: Schedule, device: str) -> Record:
+    initial = job.init.name if isinstance(job.init, Model) else job.init
+    return {
+        "version": FORMAT_VERSION,
+        "preset": job.preset,
+        "settings": settings,
+        "inputs": {name: getattr(job, name) for name in _FILE_OPTIONS} | {"init": initial},
+        "schedule": str(schedule),
+        "words_read": schedule.words,
+        "device": device,
+        "libraries": {name: version(name) for name in ("udpipe-future", "tensorflow", "keras", "numpy")},
+    }
+
+
+def write(folder: Path, record: Record) -> None:
+    write_text(folder / FILE, json.dumps(record, indent=2, default=str) + "\n")
+
+
+def read(folder: Path) -> Record:
+    with unreadable(folder / FILE, "the record of a training"):
+        return dict(json.loads((folder / FILE).read_bytes()))
+
+
+def require_same(settings: Record, folder: Path) -> None:
+    before = read(folder)["settings"]
+    changes = [
+        name if isinstance(value, list) else f"{name} (was {before.get(name)}, is {value})"
+        for name, value in settings.items()
+        if before.get(name) != value
+    ]
+    if changes:
+        raise InputError(
+            f"Cannot resume, since these differ from {folder / FILE}: {', '.join(changes)}. "
+            "--overwrite, without --resume, starts anew."
+        )
