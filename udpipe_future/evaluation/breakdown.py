@@ -82,7 +82,7 @@ class Breakdown:
 
     def _confusions(self, view: str) -> Table:
         found = [(gold, system, count) for (own, gold, system), count in self.counts.most_common() if own == view]
-        return Table([f"gold {view.split()[0]}", "taken for", "count"], found[:CONFUSIONS_SHOWN])
+        return Table([f"gold {view.split()[0]}", "taken for", "count"], found[:CONFUSIONS_SHOWN], text_columns=2)
 
 
 def _groups(word: Word) -> Iterator[tuple[str, str]]:

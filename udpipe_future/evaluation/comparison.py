@@ -55,7 +55,7 @@ class Passage:
             rows.append([f"{word.id} {word.form}", column.upper(), *values])
         if self.splits_differently:
             rows.insert(0, ["", "sentences", len(self.first), len(self.second)])
-        return Table(["word", "column", "A", "B"], rows)
+        return Table(["word", "column", "A", "B"], rows, text_columns=4)
 
 
 @dataclass(frozen=True)

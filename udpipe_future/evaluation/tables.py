@@ -21,6 +21,7 @@ _LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    text_columns: int = 1  # So many, from the left, are aligned as text; the rest as numbers.
 
     def render(self, kind: TableFormat = "table") -> str:
         return {"table": self._plain, "tsv": self._tsv, "latex": self._latex}[kind]()
@@ -34,8 +35,9 @@ class Table:
     def _plain(self) -> str:
         rows = self.texts()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        aligns = [str.ljust] * self.text_columns + [str.rjust] * len(widths)
         lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            "  ".join(align(text, width) for align, text, width in zip(aligns, row, widths, strict=False)).rstrip()
             for row in (rows[0], ["-" * width for width in widths], *rows[1:])
         ]
         return "\n".join(lines) + "\n"
@@ -55,7 +57,7 @@ class Table:
         lines = (" & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in self.texts())
         # The braces stop a line break from reading a leading `[` or `*` as its own argument.
         header, *rows = ("{}" * line.startswith(("[", "*")) + line for line in lines)
-        start = r"\begin{tabular}{l" + "r" * (len(self.header) - 1) + "}"
+        start = r"\begin{tabular}{" + ("l" * self.text_columns).ljust(len(self.header), "r") + "}"
         return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
 
 

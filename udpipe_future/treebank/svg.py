@@ -12,6 +12,7 @@ from udpipe_future.treebank.sentence import EMPTY, Word
 LEVEL_HEIGHT, LINE_HEIGHT, LETTER_WIDTH, GAP = 22, 17, 8, 20
 PLAIN, MARKED = "currentColor", "#d1242f"
 SHOWN_COLUMNS = ("form", "upos", "lemma")
+TOOLTIP_COLUMNS = ("xpos", "feats")  # Too long to show. Where one is marked, its name stands under the word.
 
 
 class Tree(NamedTuple):
@@ -56,7 +57,7 @@ class _Drawing:
         self._levels = max((arc.level for arc in self._arcs), default=0) + 1
         arcs_height, text_height = (
             (self._levels + 0.8) * LEVEL_HEIGHT,
-            (len(SHOWN_COLUMNS) + 0.5) * LINE_HEIGHT,
+            (len(SHOWN_COLUMNS) + 1.1) * LINE_HEIGHT,
         )
         self.height = arcs_height + text_height
         self._text_top = top if hanging else top + arcs_height
@@ -69,6 +70,9 @@ class _Drawing:
                 style = 'font-size="11"' if column != "form" else 'font-weight="bold"'
                 colour = self._colour(index, column)
                 yield _text(x, self._text_top + row * LINE_HEIGHT, getattr(word, column), colour, style)
+            if hidden := [column.upper() for column in TOOLTIP_COLUMNS if (index, column) in self._tree.marks]:
+                y = self._text_top + (len(SHOWN_COLUMNS) + 0.8) * LINE_HEIGHT
+                yield _text(x, y, " ".join(hidden), MARKED, 'font-size="8"')
             yield "</g>"
 
     def arcs(self) -> Iterator[str]:
