@@ -1,6 +1,6 @@
 """The Keras models behind a NumPy interface."""
 
-import functools
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,29 +32,27 @@ class Network:
         execution = Execution(stock_cells=("LSTM",) if placement.on_gpu else (), products=placement.products)
         with tf.device(placement.device):
             self.models = build_models(config, sizes, execution)
+        self._traced: dict[str, Any] = {}
+        self._lock = threading.Lock()
         if weights is not None:
             self.set_weights(weights)
 
-    @functools.cached_property
-    def _score(self) -> Any:
-        return _compiled(self.models.scorer)
-
-    @functools.cached_property
-    def _label(self) -> Any:
-        return _compiled(self.models.labeller)
-
     def score(self, inputs: Arrays) -> Arrays:
         """Log-probabilities of the tags and of HEAD, and the `states` that `label` needs."""
-        with tf.device(self.placement.device):
-            outputs = self._score({name: tf.constant(inputs[name]) for name in self.models.scorer.input})
-        return {name: np.asarray(tensor) for name, tensor in outputs.items()}
+        return self._predict(self.models.scorer, inputs)
 
     def label(self, states: Floats, heads: Ints, lengths: Ints) -> Floats:
         """Log-probabilities of DEPREL, given a tree."""
-        inputs = {"states": states, "heads": heads.astype(np.int32), "lengths": lengths}
+        inputs: Arrays = {"states": states, "heads": heads.astype(np.int32), "lengths": lengths}
+        return self._predict(self.models.labeller, inputs)["DEPREL"]
+
+    def _predict(self, model: keras.Model, inputs: Arrays) -> Arrays:
         with tf.device(self.placement.device):
-            outputs = self._label(tf.nest.map_structure(tf.constant, inputs))
-        return np.asarray(outputs["DEPREL"])
+            with self._lock:
+                if model.name not in self._traced:
+                    self._traced[model.name] = _compiled(model)
+            outputs = self._traced[model.name]({name: tf.constant(inputs[name]) for name in model.input})
+        return {name: np.asarray(tensor) for name, tensor in outputs.items()}
 
     @property
     def variables(self) -> dict[str, keras.Variable]:

@@ -25,7 +25,7 @@ class Placement(NamedTuple):
 
 
 def start(hardware: Hardware) -> Placement:
-    threads = load_tensorflow(hardware.cores)
+    threads = load_tensorflow(hardware)
     import tensorflow as tf
 
     gpus = tf.config.list_physical_devices("GPU")
@@ -41,11 +41,15 @@ def start(hardware: Hardware) -> Placement:
 _threads: list[int] = []
 
 
-def load_tensorflow(threads: int) -> int:
+def load_tensorflow(hardware: Hardware) -> int:
     """Import and configure TensorFlow. Its thread pools are made once, so the first call's count stays."""
     if _threads:
         return _threads[0]
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN keeps code and buffers for each shape of product, and every batch has new ones. That costs over a
+    # gigabyte and gains nothing in float32, but only oneDNN multiplies bfloat16 quickly.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(hardware.precision == "bfloat16")))
+    threads = hardware.cores
     os.environ["KERAS_BACKEND"] = "tensorflow"
     keep_freed_memory()
     with _native_messages_hidden():

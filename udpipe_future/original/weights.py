@@ -20,7 +20,7 @@ _BIAFFINE = {"dependent_bias": "deps_bias", "head_bias": "roots_bias", "kernel":
 def read_checkpoint(prefix: Path, config: NetworkConfig, hardware: Hardware) -> Arrays:
     if not Path(f"{prefix}.index").is_file():
         raise InputError(f"There is no checkpoint {prefix}: {prefix.name}.index is missing")
-    runtime.load_tensorflow(hardware.cores)
+    runtime.load_tensorflow(hardware)
     import tensorflow as tf
 
     with unreadable(prefix, "a TensorFlow 1 checkpoint"):

@@ -1,6 +1,7 @@
 """Score, decode, annotate. A single model is an ensemble of one."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -52,9 +53,15 @@ def annotate(
         empty_lemmas=first.config.empty_lemmas,
     )
     sizes = [len(s.words) + sum(len(word.form) // CHARACTERS_PER_WORD for word in s.words) for s in results]
-    for indices in sorted_batches(sizes, BATCH_WORDS, max_squares=BATCH_ARCS):
+
+    def run(indices: list[int]) -> None:
         vectors = [None if each is None else [each[index] for index in indices] for each in contextual]
         _annotate_batch(models, [results[index] for index in indices], vectors, decoder, options)
+
+    batches = list(sorted_batches(sizes, BATCH_WORDS, max_squares=BATCH_ARCS))
+    # With two under way, the cores have work while one is being decoded in Python.
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(run, batches) if len(batches) > 1 and first.hardware.cores > 1 else map(run, batches))
 
     calibration = first.config.calibration if len(models) == 1 else {}  # An average has other odds.
     for sentence, result in zip(sentences, results, strict=True):
