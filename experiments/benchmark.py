@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from udpipe_future.errors import InputError, needs_extra
-from udpipe_future.features.cache import Cache, write_cache
+from udpipe_future.features.cache import Cache, checked, write_cache
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.sentence import Sentence
@@ -30,6 +30,11 @@ _OURS: dict[Task, str] = {
     "embed": "embed {model} {input} -o {work}/output.npz",
     "text": "predict {model} {text} -o {work}/output",
 }
+
+
+class Command(NamedTuple):
+    text: str
+    repeat: int = 1  # Copies of the file. A run as short as its start-up would measure mostly noise.
 
 
 class Run(NamedTuple):
@@ -60,21 +65,26 @@ class Benchmark:
             command += f" --{'train-cache' if self.task == 'train' else 'cache'} {{cache}}"
         return f"{command} {options}"
 
-    def time(self, commands: Mapping[str, str]) -> Iterator[tuple[str, Timing]]:
+    def time(self, commands: Mapping[str, Command]) -> Iterator[tuple[str, Timing]]:
         """The commands take turns, and each keeps its quickest round."""
         [sentences] = read_treebanks([self.file], single_root=False)
-        words = sum(len(sentence.words) for sentence in sentences[1:])
+        if self.cache:
+            with Cache(self.cache) as cache:
+                if not cache.record:
+                    raise InputError(f"{self.cache} was not made by `udpipe-future embed`")
+                sentences = list(checked([cache], sentences, str(self.file)))
         runs: dict[str, tuple[list[Run], list[Run]]] = {name: ([], []) for name in commands}
         for _ in range(self.rounds):
             for name, command in commands.items():
                 small, whole = runs[name]
-                small.append(self._run(command, sentences[:1]))
-                whole.append(self._run(command, sentences))
-                small.append(self._run(command, sentences[:1]))  # The very first may have read a cold disk.
+                small.append(self._run(command.text, sentences[:1]))
+                whole.append(self._run(command.text, sentences * command.repeat))
+                small.append(self._run(command.text, sentences[:1]))  # The very first may have read a cold disk.
         for name, (small, whole) in runs.items():
             start_up, total = min(small).seconds, min(whole)
             if total.seconds <= start_up:
                 raise InputError(f"{self.file} is too small: {name} took no longer on it than on one sentence")
+            words = sum(len(sentence.words) for sentence in (sentences * commands[name].repeat)[1:])
             yield name, Timing(words / (total.seconds - start_up), start_up, total.peak_bytes)
 
     def _run(self, command: str, sentences: Sequence[Sentence]) -> Run:
@@ -83,7 +93,7 @@ class Benchmark:
             arguments = shlex.split(command)
             for key, value in values.items():
                 arguments = [argument.replace(f"{{{key}}}", str(value)) for argument in arguments]
-            return _measure(arguments, Path(name) / "log")
+            return _measure(arguments, Path(name) / ".messages")
 
     def _lay_out(self, work: Path, sentences: Sequence[Sentence]) -> dict[str, object]:
         """Under the names that the original looks for. Its test file, which it must have, is one sentence."""
@@ -97,10 +107,9 @@ class Benchmark:
             (work / f"data-ud-{split}.conllu").write_text(format_conllu(own), encoding="utf-8")
             if self.cache:
                 with Cache(self.cache) as cache:
-                    if not cache.record:
-                        raise InputError(f"{self.cache} was not made by `udpipe-future embed`")
-                    cache.check_length(len(sentences) if len(sentences) > 1 else len(cache), str(self.file))
-                    members = zip(cache.hashes, map(cache.__getitem__, range(len(own))), strict=False)
+                    assert cache.record
+                    hashes = cache.hashes
+                    members = ((hashes[n % len(cache)], cache[n % len(cache)]) for n in range(len(own)))
                     write_cache(work / f"data-{split}.npz", cache.record, str(self.file), members)
         if self.cache:
             shutil.copy(files["cache"], f"{files['input']}.npz")

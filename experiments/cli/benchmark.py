@@ -25,20 +25,25 @@ def benchmark(
         list[str] | None, repeatable("--options", "TEXT", "Further options of ours; each is a row.")
     ] = None,
     peer: Annotated[list[str] | None, repeatable("--peer", "COMMAND", PEER_HELP)] = None,
+    repeat: Annotated[
+        int, typer.Option(min=1, help="Give our commands so many copies of the file, to run longer.")
+    ] = 1,
     rounds: Annotated[int, typer.Option(min=1, help="Repeat all, and keep each command's quickest.")] = 1,
     threads: Threads = None,
 ) -> None:
     """Measure words per second without start-up, beside other programs."""
     from udpipe_future.evaluation.tables import Table
 
-    from ..benchmark import Benchmark
+    from ..benchmark import Benchmark, Command
 
     if not model and task in ("predict", "text"):
         raise InputError(f"benchmark {task} needs --model")
+    if repeat > 1 and task == "embed":
+        raise InputError("embed computes a repeated sentence only once, so --repeat would flatter it")
     cores = Hardware(threads=threads).cores
     plan = Benchmark(task=task, file=file, model=model or "bert", cache=cache, threads=cores, rounds=rounds)
-    commands = {f"ours {text}".strip(): plan.our_command(text) for text in options or [""]}
-    commands |= {f"peer {number}": command for number, command in enumerate(peer or (), 1)}
+    commands = {f"ours {text}".strip(): Command(plan.our_command(text), repeat) for text in options or [""]}
+    commands |= {f"peer {number}": Command(command) for number, command in enumerate(peer or (), 1)}
     timings = dict(plan.time(commands))
     reference = timings.get("peer 1")
     rows = [

@@ -13,7 +13,7 @@ def test_start_up_is_left_out_of_the_rate(monkeypatch):
 
     monkeypatch.setattr(benchmark, "_measure", one_second_and_a_millisecond_per_word)
     plan = benchmark.Benchmark(task="predict", file=sample.TEST, model="", cache=None, threads=1, rounds=1)
-    [(_, timing)] = plan.time({"peer": "peer {input}"})
+    [(_, timing)] = plan.time({"peer": benchmark.Command("peer {input}", repeat=3)})
     assert (round(timing.words_per_second), round(timing.start_up_seconds)) == (1000, 1)
 
 
