@@ -33,8 +33,9 @@ def test_commands_without_the_network_load_no_heavy_library(arguments):
 
 
 def test_prediction_never_loads_the_gpl_scorer(model):
-    command = [sys.executable, "-X", "importtime", "-m", "udpipe_future", "predict", model, sample.TEST]
-    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    script = "import atexit, sys, udpipe_future.cli.main as m; atexit.register(lambda: print(*sys.modules)); m.main()"
+    command = [sys.executable, "-c", script, "predict", model, sample.TEST]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split()
     assert "tensorflow" in imported
     assert "udtools" not in imported
 

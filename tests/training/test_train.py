@@ -135,7 +135,7 @@ def test_fine_tuning_learns_new_values_and_keeps_the_columns_that_the_data_lacks
         word.deprel = "det:new" if word.deprel == "det" else word.deprel
         word.form, word.xpos = ("żubr", "NEW") if word.form == "dog" else (word.form, word.xpos)
     train = edited(tmp_path / "new.conllu", sentences, upos="_", feats="_")
-    nlp = udpipe_future.train(tmp_path / "m", train, init=model, epochs="1:1e-2", min_epoch_batches=100, decay="cosine")
+    nlp = udpipe_future.train(tmp_path / "m", train, init=model, epochs="1:2e-2", min_epoch_batches=200, decay="cosine")
     [[the, bison, *_]] = (sentence.words for sentence in nlp("The żubr sleeps."))
     assert (the.deprel, bison.xpos, bison.lemma) == ("det:new", "NEW", "dog")
     scores = udpipe_future.evaluate(sample.TEST, nlp(read(sample.TEST)))

@@ -153,8 +153,8 @@ def _input(name: str, width: int | None = None) -> Tensor:
     return keras.Input((width,), name=name) if width else keras.Input((), dtype="int32", name=name)
 
 
-def _embedding(rows: int, dim: int, name: str) -> keras.layers.Embedding:
-    return keras.layers.Embedding(rows, dim, "glorot_uniform", name=name)
+def _embedding(rows: int, dim: int, name: str) -> layers.Embedding:
+    return layers.Embedding(rows, dim, "glorot_uniform", name=name)
 
 
 def _concatenate(parts: list[Tensor]) -> Tensor:

@@ -14,6 +14,14 @@ serializable = keras.saving.register_keras_serializable("udpipe_future")
 
 
 @serializable
+class Embedding(keras.layers.Embedding):
+    """Reads only the rows that it needs. Keras's own reads the table, which in training copies all of it."""
+
+    def call(self, ids: Tensor) -> Tensor:
+        return tf.gather(self.embeddings.value, ids)
+
+
+@serializable
 class BiRNN(keras.layers.Layer):
     """Both directions' outputs, [rows, units] each, for rows that are sequences of the given lengths.
 
