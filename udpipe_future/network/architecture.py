@@ -42,7 +42,8 @@ class _Builder:
     def build(self) -> Models:
         config = self.config
         embedded, characters = self.embeddings()
-        shared = self.rnn_stack(self.dropout(embedded), self.lengths + 1, config.rnn_layers, "shared")
+        frozen = self.sizes.word_vectors + self.sizes.contextual
+        shared = self.rnn_stack(self.dropout(embedded), self.lengths + 1, config.rnn_layers, "shared", frozen)
         logits = self.tagger(shared, characters)
         if not config.parse:
             scorer = keras.Model(self.inputs, logits, name="scorer")
@@ -122,10 +123,12 @@ class _Builder:
         )
         return keras.Model({"states": states, "heads": heads, "lengths": lengths}, logits, name="labeller")
 
-    def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str) -> Tensor:
+    def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str, frozen: int = 0) -> Tensor:
         """Each layer sums its two directions. Residual connections start at a stack's second layer."""
         for level in range(depth):
-            rnn = self.birnn(self.config.rnn_cell, self.config.rnn_cell_dim, f"{name}_rnn_{level}")
+            rnn = self.birnn(
+                self.config.rnn_cell, self.config.rnn_cell_dim, f"{name}_rnn_{level}", 0 if level else frozen
+            )
             forward, backward = rnn(rows, lengths)
             outputs = self.dropout(forward + backward)
             rows = rows + outputs if level else outputs
@@ -137,9 +140,9 @@ class _Builder:
             rows = rows + outputs if level >= residual_from and rows.shape[-1] == dim else outputs
         return rows
 
-    def birnn(self, cell: str, units: int, name: str) -> layers.BiRNN:
+    def birnn(self, cell: str, units: int, name: str, frozen: int = 0) -> layers.BiRNN:
         packed = cell not in self.execution.stock_cells
-        return layers.BiRNN(cell, units, packed, self.execution.products, name=name)
+        return layers.BiRNN(cell, units, packed, self.execution.products, frozen, name=name)
 
     def dropout(self, rows: Tensor) -> Tensor:
         return keras.layers.Dropout(self.config.dropout)(rows)

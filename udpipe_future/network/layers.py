@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, starts_of, take, unpad
-from udpipe_future.network.recurrence import CELLS, product, scan
+from udpipe_future.network.recurrence import CELLS, projection, scan
 
 Shape = tuple[int | None, ...]
 serializable = keras.saving.register_keras_serializable("udpipe_future")
@@ -29,11 +29,14 @@ class BiRNN(keras.layers.Layer):
     it they do, which gives cuDNN on a GPU. Their padding follows the real rows, so it needs no mask.
 
     `row_ids` promises that, outside training, rows with one id are equal. Each is then projected once.
+    `frozen` promises that nothing learns from the gradient of so many last columns.
     """
 
-    def __init__(self, cell: str, units: int, packed: bool = True, products: str = "float32", **kwargs: Any) -> None:
+    def __init__(
+        self, cell: str, units: int, packed: bool = True, products: str = "float32", frozen: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.cell, self.units, self.packed, self.products = cell, units, packed, products
+        self.cell, self.units, self.packed, self.products, self.frozen = cell, units, packed, products, frozen
 
     def build(self, rows_shape: Shape, lengths_shape: Shape) -> None:
         width = rows_shape[-1]
@@ -71,7 +74,9 @@ class BiRNN(keras.layers.Layer):
 
         def run(weights: keras.layers.Layer, order: Tensor) -> Tensor:
             def project(rows: Tensor) -> Tensor:
-                return tf.nn.bias_add(product(rows, tf.cast(weights.kernel, self.products)), weights.bias)
+                return tf.nn.bias_add(
+                    projection(rows, tf.cast(weights.kernel, self.products), self.frozen), weights.bias
+                )
 
             if row_ids is None or training:
                 inputs = project(take(rows, order))
@@ -90,7 +95,7 @@ class BiRNN(keras.layers.Layer):
         return (None, self.units), (None, self.units)
 
     def get_config(self) -> dict[str, Any]:
-        own = {"cell": self.cell, "units": self.units, "packed": self.packed, "products": self.products}
+        own = {name: getattr(self, name) for name in ("cell", "units", "packed", "products", "frozen")}
         return {**super().get_config(), **own}
 
 
@@ -151,7 +156,7 @@ class _Biaffine(keras.layers.Layer):
         self.kernel = self.add_weight((dim, scores * dim), "zeros", name="kernel")
 
     def project(self, dependents: Tensor) -> Tensor:
-        return tf.matmul(dependents + self.dependent_bias, self.kernel)
+        return projection(dependents + self.dependent_bias, self.kernel)
 
 
 @serializable
@@ -174,6 +179,16 @@ class BiaffineArcs(_Biaffine):
         return None, None
 
 
+@tf.custom_gradient
+def _row_products(matrices: Tensor, vectors: Tensor) -> tuple[Tensor, object]:
+    """[words, classes, dim] × [words, dim]. Automatic gradients would pass over the large operand five times."""
+
+    def backward(gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient[:, :, None] * vectors[:, None], tf.linalg.matvec(matrices, gradient, transpose_a=True)
+
+    return tf.linalg.matvec(matrices, vectors), backward
+
+
 @serializable
 class BiaffineLabels(_Biaffine):
     """Logits [words, classes] of the relation between each word and one head."""
@@ -187,7 +202,7 @@ class BiaffineLabels(_Biaffine):
 
     def call(self, dependents: Tensor, heads: Tensor) -> Tensor:
         projected = tf.reshape(self.project(dependents), [-1, self.classes, heads.shape[-1]])
-        return tf.reduce_sum(projected * (heads + self.head_bias)[:, None], axis=2)
+        return _row_products(projected, heads + self.head_bias)
 
     def compute_output_shape(self, dependents_shape: Shape, heads_shape: Shape) -> Shape:
         return None, self.classes

@@ -21,6 +21,23 @@ def product(left: Tensor, right: Tensor, transpose_left: bool = False) -> Tensor
     return tf.cast(tf.matmul(tf.cast(left, right.dtype), right, transpose_a=transpose_left), tf.float32)
 
 
+def projection(rows: Tensor, kernel: Tensor, frozen: int = 0) -> Tensor:
+    """`product` for large operands. The last `frozen` columns of the rows get no gradient."""
+
+    @tf.custom_gradient
+    def project(rows: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
+        def backward(gradient: Tensor) -> Tensors:
+            # An explicit transpose is faster than the product's own. The reshape stops TensorFlow from merging them.
+            learned = kernel[: kernel.shape[0] - frozen]
+            transposed = tf.reshape(tf.transpose(learned)[None], [tf.shape(gradient)[1], learned.shape[0]])
+            d_rows = tf.pad(product(gradient, transposed), [[0, 0], [0, frozen]])
+            return d_rows, tf.matmul(tf.cast(rows, kernel.dtype), tf.cast(gradient, kernel.dtype), transpose_a=True)
+
+        return product(rows, kernel), backward
+
+    return project(rows, tf.convert_to_tensor(kernel))
+
+
 def _before_sigmoid(output: Tensor, gradient: Tensor) -> Tensor:
     return tf.raw_ops.SigmoidGrad(y=output, dy=gradient)
 
