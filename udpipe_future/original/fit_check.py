@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from udpipe_future.errors import InputError
-from udpipe_future.features.arrays import Arrays
+from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.features.vocabulary import ROOT
 from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import Model
@@ -19,6 +19,7 @@ from udpipe_future.treebank.sentence import Sentence
 SAMPLE_SENTENCES = 300
 MAX_OVERCONFIDENCE = 0.1
 MIN_STANDARD_ERRORS = 4
+REBALANCING_ROUNDS = 10
 MIN_PART = 30  # Words.
 
 
@@ -34,11 +35,24 @@ def require_fit(
     scores = model.network.score(inputs)
     counts = Counter(form for sentence in sentences for form in sentence.forms)
     once = [counts[form] == 1 for sentence in sample for form in sentence.forms]
-    if sign := _overconfidence(scores, targets) or _late_forms_are_strangers(model, inputs, scores, targets, once):
+    judged = scores
+    if blind := model.sizes.contextual and not vectors_at:
+        judged = {name: _rebalanced(scores[name], gold) for name, gold in targets.items()}
+    if sign := _overconfidence(judged, targets) or _late_forms_are_strangers(model, inputs, scores, targets, once):
         raise InputError(
             f"The vocabularies of {sample[0].source} do not fit {model.name}: on a sample of that file, {sign}. "
             "Give the very file that it was trained on, with its sentences in the same order."
+            + (" If it is that file, `import` with --train-cache or --contextual can tell." if blind else "")
         )
+
+
+def _rebalanced(log_probs: Floats, gold: Ints) -> Floats:
+    """Shifted until each class is predicted as often as it occurs, since zeros as input favour odd ones."""
+    shares = np.log((np.bincount(gold, minlength=log_probs.shape[1]) + 1e-3) / len(gold))
+    for _ in range(REBALANCING_ROUNDS):
+        log_probs = log_probs + (shares - np.log(np.exp(log_probs).mean(axis=0) + 1e-30)).astype(np.float32)
+        log_probs -= np.log(np.exp(log_probs).sum(axis=1, keepdims=True))
+    return log_probs
 
 
 def _overconfidence(scores: Arrays, targets: Arrays) -> str | None:
