@@ -42,7 +42,10 @@ def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progres
             child.kill()
             drain.join()
     output = b"".join(last_lines).decode(errors="replace")
-    raise ChildProcessError(f"{function.__name__} ended with status {child.returncode}:\n{output}")
+    how = (
+        f"was killed by signal {-child.returncode}" if child.returncode < 0 else f"ended with status {child.returncode}"
+    )
+    raise ChildProcessError(f"A child process {how}.\n{output}".rstrip())
 
 
 def _relay(messages: IO[bytes], progress: Progress) -> Any:

@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import IO, Any, Self
 
 import numpy as np
 from numpy.lib import format as npy
@@ -78,18 +78,22 @@ class Cache(contextlib.AbstractContextManager["Cache"]):
 
     def shape(self, index: int) -> tuple[int, ...]:
         with self._reading(), self._archive.open(self._members[index]) as stream:
-            npy.read_magic(stream)
-            shape, _, dtype = npy.read_array_header_1_0(stream)
+            return self._header(stream, index)[0]
+
+    def _header(self, stream: IO[bytes], index: int) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+        npy.read_magic(stream)
+        shape, fortran_order, dtype = npy.read_array_header_1_0(stream)
         if len(shape) != 2 or dtype.kind != "f":
             raise InputError(f"{self.path}: member {index + 1} is {dtype} of shape {shape}, not a vector per word")
         if shape[0] * shape[1] * dtype.itemsize > MAX_MEMBER_BYTES:
             raise InputError(f"{self.path}: member {index + 1} is past the limit of {MAX_MEMBER_BYTES >> 20} MiB")
-        return shape
+        return shape, fortran_order, dtype
 
     def __getitem__(self, index: int) -> Floats:
-        self.shape(index)
         with self._reading(), self._archive.open(self._members[index]) as stream:
-            vectors: Floats = npy.read_array(stream)
+            shape, fortran_order, dtype = self._header(stream, index)
+            content = stream.read(shape[0] * shape[1] * dtype.itemsize)
+            vectors: Floats = np.ndarray(shape, dtype, content, order="F" if fortran_order else "C")
         if not np.isfinite(vectors).all():
             raise InputError(f"{self.path}: sentence {index + 1} has NaN or infinity. Compute the cache again.")
         return vectors

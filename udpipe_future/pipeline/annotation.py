@@ -19,9 +19,11 @@ from udpipe_future.treebank.sentence import EMPTY, Sentence
 Decoding = Literal["best", "original"]
 Vectors = Sequence[Floats] | None  # One model's contextual input, for each sentence.
 
-BATCH_WORDS = 2000
+BATCH_WORDS = 1400
 BATCH_ARCS = 4_000_000  # Sentences × longest², since arc scores are padded.
 CHARACTERS_PER_WORD = 20  # A word counts once more towards a batch for so many characters.
+# With two under way, the cores have work while one is being decoded in Python. All callers share them.
+_BATCHES = ThreadPoolExecutor(2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +61,7 @@ def annotate(
         _annotate_batch(models, [results[index] for index in indices], vectors, decoder, options)
 
     batches = list(sorted_batches(sizes, BATCH_WORDS, max_squares=BATCH_ARCS))
-    # With two under way, the cores have work while one is being decoded in Python.
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(run, batches) if len(batches) > 1 and first.hardware.cores > 1 else map(run, batches))
+    list(_BATCHES.map(run, batches) if len(batches) > 1 and first.hardware.cores > 1 else map(run, batches))
 
     calibration = first.config.calibration if len(models) == 1 else {}  # An average has other odds.
     for sentence, result in zip(sentences, results, strict=True):

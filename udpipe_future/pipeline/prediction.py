@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from udpipe_future.features.cache import Cache, checked, joined
@@ -52,10 +53,18 @@ class Predictor:
                 sentences = in_background(sentences, 1000)
             prepared = self._with_vectors(chunks(sentences, word_count, CHUNK_WORDS), caches, skip)
             first = next(prepared, None)  # Here, so that the libraries load one after another.
-            for chunk, vectors in filter(None, itertools.chain([first], in_background(prepared, 1))):
-                self._say_once(f"Predicting on {self.pipeline.build_networks()}")
-                self._mention_unpredicted_columns(chunk)
-                yield self.pipeline.annotate(chunk, vectors, self.settings.options)
+            if not first:
+                return
+            self._say_once(f"Predicting on {self.pipeline.build_networks()}")
+            # The next chunk's batches wait behind this one's, so no core idles between the two.
+            pool = stack.enter_context(ThreadPoolExecutor(min(self.pipeline.models[0].hardware.cores, 2)))
+            started = (pool.submit(self._annotate, *each) for each in itertools.chain([first], prepared))
+            for future in filter(None, in_background(started, 1)):
+                yield future.result()
+
+    def _annotate(self, chunk: list[Sentence], vectors: list[Vectors]) -> list[Sentence]:
+        self._mention_unpredicted_columns(chunk)
+        return self.pipeline.annotate(chunk, vectors, self.settings.options)
 
     def _read(self, source: Source, caches: Sequence[Cache]) -> Iterator[Sentence]:
         settings, model = self.settings, self.pipeline.models[0]
