@@ -1,6 +1,7 @@
 """Opening users' text files, and writing files so that they appear whole or not at all."""
 
 import contextlib
+import csv
 import hashlib
 import os
 import secrets
@@ -48,6 +49,11 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     for first in pieces:
         yield first.removeprefix("\ufeff")
         yield from pieces
+
+
+def read_tsv(path: Path) -> list[dict[str, str]]:
+    """One of our own tables, after its comments."""
+    return list(csv.DictReader((line for line in read_lines(path) if line[0] != "#"), dialect="excel-tab"))
 
 
 def _read(path: PathLike, encoding: str, newline: str | None, limit: int) -> Iterator[str]:

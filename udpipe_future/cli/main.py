@@ -1,5 +1,6 @@
 """The program's entry point. Commands import their heavy libraries only when they run."""
 
+import gc
 import io
 import logging
 import os
@@ -11,7 +12,7 @@ from typing import Annotated
 import typer
 
 from udpipe_future import __version__
-from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, predict, train
+from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, predict, serve, train
 from udpipe_future.cli.console import MessageHandler
 from udpipe_future.errors import InputError
 
@@ -35,16 +36,9 @@ def build_app() -> typer.Typer:
         callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )  # fmt: skip
-    for command in (
-        demo.demo,
-        download.download,
-        check.check,
-        train.train,
-        predict.predict,
-        evaluate.evaluate,
-    ):
+    commands = demo.demo, download.download, check.check, train.train, predict.predict, evaluate.evaluate
+    for command in (*commands, compare.compare, serve.serve):
         app.command()(command)
-    app.command()(compare.compare)
     app.command("import")(import_.import_)
     app.command("ud_parser", context_settings=original.PASS_THROUGH)(original.ud_parser)
     app.command("udpipe2", context_settings=original.PASS_THROUGH)(original.udpipe2)
@@ -62,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Always ends in `SystemExit`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # CoNLL-U is UTF-8 in any locale.
+    gc.set_threshold(100_000)  # By default, collections would walk the libraries' millions of objects all the time.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     logger = logging.getLogger("udpipe_future")
     logger.handlers, logger.propagate = [MessageHandler()], False

@@ -3,14 +3,16 @@
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Sequence
+import weakref
+from collections.abc import MutableMapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.cache import Cache, joined
-from udpipe_future.features.embedder import Embedder, EmbedderRequest, embed_rounded, load_embedder
+from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, embed_rounded, load_embedder
 from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import ContextualInput, Model
@@ -82,8 +84,26 @@ def requests_for(model: Model, named: Sequence[str], download: bool = True) -> l
     return requests
 
 
+class _Shared:
+    """The process's one copy of an embedder, which lasts while a model uses it, and serves one thread at a time."""
+
+    _copies: ClassVar[MutableMapping[object, "_Shared"]] = weakref.WeakValueDictionary()
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.record, self._embedder, self._lock = embedder.record, embedder, threading.Lock()
+
+    @classmethod
+    def load(cls, request: EmbedderRequest, hardware: Hardware) -> Embedder:
+        embedder = load_embedder(request, hardware)
+        return cls._copies.setdefault((embedder.record.identity, request.faithful, hardware), cls(embedder))
+
+    def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
+        with self._lock:
+            return self._embedder.embed(sentences)
+
+
 class Embedders:
-    """The embedders of some models. Each is loaded at first use, once, and serves one thread at a time."""
+    """The embedders of some models, loaded at first use."""
 
     def __init__(self, models: Sequence[Model], named: Sequence[str], hardware: Hardware) -> None:
         self._models, self.named, self._hardware = models, named, hardware
@@ -95,8 +115,8 @@ class Embedders:
         forms = [sentence.forms for sentence in sentences]
         with self._lock:
             loaded = self.load()
-            distinct = {id(embedder): embedder for own in loaded for embedder in own}
-            computed = {key: embed_rounded(embedder, forms) for key, embedder in distinct.items()}
+        distinct = {id(embedder): embedder for own in loaded for embedder in own}
+        computed = {key: embed_rounded(embedder, forms) for key, embedder in distinct.items()}
         return [
             list(map(joined, zip(*(computed[id(embedder)] for embedder in own), strict=True))) if own else None
             for own in loaded
@@ -104,8 +124,7 @@ class Embedders:
 
     def load(self, download: bool = True) -> list[list[Embedder]]:
         if self._loaded is None:
-            shared: dict[str, Embedder] = {}
-            self._loaded = [self._load_for(model, shared, download) for model in self._models]
+            self._loaded = [self._load_for(model, download) for model in self._models]
         return self._loaded
 
     def spot_check(self, caches: Sequence[Cache], sentences: Sequence[Sentence]) -> None:
@@ -116,15 +135,15 @@ class Embedders:
             if self._loaded:
                 require_same_vectors(self._loaded[0], caches, sentences)
 
-    def _load_for(self, model: Model, shared: dict[str, Embedder], download: bool) -> list[Embedder]:
+    def _load_for(self, model: Model, download: bool) -> list[Embedder]:
         embedders = []
         named = self.named if model.config.contextual else ()
         for part, request in zip(model.config.contextual, requests_for(model, named, download), strict=True):
-            embedder = load_embedder(request, self._hardware)
+            embedder = _Shared.load(request, self._hardware)
             found = ContextualInput(embedder.record.dim, embedder.record)
             if not _agree(part, found):
                 raise InputError(f"{model.name} was trained with {_listed([part])}, not with {_listed([found])}.")
-            embedders.append(shared.setdefault(embedder.record.identity, embedder))
+            embedders.append(embedder)
         return embedders
 
 

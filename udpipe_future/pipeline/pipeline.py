@@ -1,19 +1,17 @@
 """The object that `udpipe_future.load` returns."""
 
-import io
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypedDict, Unpack
 
 from udpipe_future.errors import InputError
-from udpipe_future.files import TEXT_PIECE_CHARACTERS
 from udpipe_future.pipeline.annotation import Decoding, Options, Vectors, annotate, variant_for
 from udpipe_future.pipeline.contextual import Embedders
 from udpipe_future.pipeline.model import Model
 from udpipe_future.streams import chunks
 from udpipe_future.treebank.document import Document
-from udpipe_future.treebank.raw_text import split_text
+from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.tokenizer import Tokenizer
 from udpipe_future.treebank.word_lists import require_usable, sentence_of
@@ -90,8 +88,7 @@ class Pipeline:
         if isinstance(text, str):
             if surrogate := re.search("[\ud800-\udfff]", text):
                 raise InputError(f"Character {surrogate.start()} of the text is a lone surrogate, which is not Unicode")
-            stream = io.StringIO(text, newline="")
-            return list(split_text(iter(lambda: stream.readline(TEXT_PIECE_CHARACTERS), ""), self.tokenizer(options)))
+            return list(split_text(pieces_of(text), self.tokenizer(options)))
         items: list[Sequence[str] | Sentence] = [text] if isinstance(text, Sentence) else list(text)
         if any(isinstance(item, str) for item in items):
             items = [items]  # type: ignore[list-item]

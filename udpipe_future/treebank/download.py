@@ -1,17 +1,15 @@
 """Getting a Universal Dependencies treebank from its repository's release tag."""
 
-import csv
 import difflib
 import gzip
 import logging
 import re
 import shutil
 import tarfile
-from importlib import resources
 from pathlib import Path, PurePosixPath
 
 from udpipe_future.errors import InputError, unreadable
-from udpipe_future.files import replacing
+from udpipe_future.files import read_tsv, replacing
 from udpipe_future.treebank.checks import read_checked
 from udpipe_future.treebank.conllu import refuse
 from udpipe_future.treebank.sentence import EMPTY
@@ -49,8 +47,7 @@ def repository_of(code: str, release: str) -> str:
         raise InputError(f"A release is written like 2.3, not {release!r}")
     if re.fullmatch(r"UD_[\w-]+", code):  # For treebanks that are newer than our list.
         return code
-    lines = resources.files(__package__).joinpath("ud_treebanks.tsv").read_text(encoding="utf-8").splitlines()
-    rows = list(csv.DictReader((line for line in lines if line[0] != "#"), dialect="excel-tab"))
+    rows = read_tsv(Path(__file__).with_name("ud_treebanks.tsv"))
     own = [row for row in rows if row["code"] == code]
     if not own:
         close = difflib.get_close_matches(code, [row["code"] for row in rows])

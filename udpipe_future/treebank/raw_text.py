@@ -1,10 +1,12 @@
 """Raw text as a stream of sentences, in bounded memory and without losing a character."""
 
 import dataclasses
+import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from udpipe_future.files import TEXT_PIECE_CHARACTERS
 from udpipe_future.streams import chunks
 from udpipe_future.treebank.conllu import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word, with_attributes
@@ -25,6 +27,12 @@ class _Found:
     starts_paragraph: bool
 
 
+def pieces_of(text: str) -> Iterator[str]:
+    """A string as `split_text` reads it."""
+    stream = io.StringIO(text, newline="")
+    return iter(lambda: stream.readline(TEXT_PIECE_CHARACTERS), "")
+
+
 def split_text(
     pieces: Iterable[str | None],
     tokenizer: Tokenizer,
@@ -32,15 +40,17 @@ def split_text(
     source: str = "input",
     by_line: bool = False,
     offsets: bool = False,
+    exact_spaces: bool = True,
     id_prefix: str = "",
 ) -> Iterator[Sentence]:
     """`pieces` are lines with their ends, or parts of long lines. None says that no more has come for now.
 
-    A blank line ends a paragraph. With `by_line`, each line is one sentence.
+    A blank line ends a paragraph. With `by_line`, each line is one sentence. Without `exact_spaces`, only the
+    lack of a space is recorded.
     """
     line = 1
     for number, found in enumerate(_Splitter(tokenizer, by_line).split(pieces), 1):
-        sentence = _sentence(found, offsets)
+        sentence = _sentence(found, offsets, exact_spaces)
         comments = ["# newdoc"] * (number == 1) + ["# newpar"] * found.starts_paragraph
         comments.append(f"# sent_id = {id_prefix}{number}")
         sentence.other_lines[:0] = [(0, comment) for comment in comments]
@@ -99,13 +109,15 @@ class _Splitter:
         return found
 
 
-def _sentence(found: _Found, offsets: bool) -> Sentence:
+def _sentence(found: _Found, offsets: bool, exact_spaces: bool) -> Sentence:
     sentence, text, tokens = Sentence([]), found.text, found.tokens
     sentence.other_lines.append((0, "# text = " + _GAPS.sub(" ", text[tokens[0].start : tokens[-1].end])))
     for token, following in zip(tokens, [*(token.start for token in tokens[1:]), len(text)], strict=True):
         written, span = text[token.start : token.end], (found.offset + token.start, found.offset + token.end)
         form, count = _GAPS.sub(" ", written), len(sentence.words)
         attributes = space_attributes("" if count else text[: token.start], written, form, text[token.end : following])
+        if not exact_spaces:
+            attributes = {key: value for key, value in attributes.items() if key == "SpaceAfter"}
         if offsets:
             attributes["TokenRange"] = f"{span[0]}:{span[1]}"
         misc = with_attributes(EMPTY, attributes) if attributes else EMPTY

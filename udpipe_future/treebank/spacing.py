@@ -28,6 +28,15 @@ def original_text(sentences: Iterable[Sentence]) -> str:
     return "".join(parts)
 
 
+def running_text(sentences: Iterable[Sentence]) -> str:
+    """A treebank as raw text: its sentences run on, and only its paragraphs stand apart."""
+    parts = []
+    for sentence in sentences:
+        starts_paragraph = any(re.match(r"#\s*new(par|doc)", line) for _, line in sentence.other_lines)
+        parts += ["\n\n" * starts_paragraph, original_text([sentence])]
+    return "".join(parts)
+
+
 def _escape(text: str) -> str:
     return re.sub(rf"[{GAP_CHARACTERS}|\\]", lambda found: "\\" + _ESCAPES.get(found[0], f"u{ord(found[0]):04X}"), text)
 

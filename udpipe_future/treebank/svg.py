@@ -1,9 +1,10 @@
 """Trees as SVG, for Jupyter and reports."""
 
+import html
 import itertools
+import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from html import escape
 from typing import NamedTuple
 
 from udpipe_future.treebank.drawing import lay_out_arcs
@@ -46,7 +47,8 @@ def trees_svg(upper: Tree, lower: Tree | None = None) -> str:
         top += drawing.height
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{ends[-1]:g}" height="{top:g}" '
-        f'font-family="sans-serif" font-size="13" text-anchor="middle" style="max-width:none">{"".join(parts)}</svg>'
+        f'font-family="sans-serif" font-size="13" text-anchor="middle" direction="ltr" style="max-width:none">'
+        f"{''.join(parts)}</svg>"
     )
 
 
@@ -65,7 +67,7 @@ class _Drawing:
 
     def words(self) -> Iterator[str]:
         for index, (word, x) in enumerate(zip(self._tree.words, self._centres, strict=True)):
-            yield f"<g><title>{escape(word.xpos)} {escape(word.feats)}</title>"
+            yield f"<g><title>{_escape(word.xpos)} {_escape(word.feats)}</title>"
             for row, column in enumerate(SHOWN_COLUMNS, 1):
                 style = 'font-size="11"' if column != "form" else 'font-weight="bold"'
                 colour = self._colour(index, column)
@@ -107,7 +109,12 @@ class _Drawing:
 
 def _text(x: float, y: float, text: str, colour: str, style: str) -> str:
     underline = ' text-decoration="underline"' if colour == MARKED else ""  # Not by colour alone.
-    return f'<text x="{x:g}" y="{y:g}" fill="{colour}" {style}{underline}>{escape(text or EMPTY)}</text>'
+    return f'<text x="{x:g}" y="{y:g}" fill="{colour}" {style}{underline}>{_escape(text or EMPTY)}</text>'
+
+
+def _escape(text: str) -> str:
+    """XML has no way to write most control characters."""
+    return html.escape(re.sub("[\x00-\x1f\ufffe\uffff]", "\ufffd", text))
 
 
 def _width(text: str) -> float:

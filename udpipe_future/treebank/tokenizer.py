@@ -14,6 +14,7 @@ from typing import NamedTuple
 import ufal.udpipe
 
 from udpipe_future.errors import InputError
+from udpipe_future.treebank import native
 from udpipe_future.treebank.conllu import MAX_FORM_CHARACTERS, format_conllu
 from udpipe_future.treebank.sentence import Sentence, nfc
 
@@ -29,17 +30,22 @@ class Token(NamedTuple):
 
 
 class Tokenizer:
-    def __init__(self, data: bytes, name: str) -> None:
+    def __init__(self, data: bytes | None, name: str = "") -> None:
+        """Without data, it is the library's generic one, which has only rules."""
+        self._new = ufal.udpipe.InputFormat.newGenericTokenizerInputFormat
+        if data is None:
+            return
         with tempfile.TemporaryDirectory() as folder:  # The library loads only from a path.
             (Path(folder) / "model").write_bytes(data)
-            self._model = ufal.udpipe.Model.load(str(Path(folder) / "model"))
-        if not self._model or not self._model.newTokenizer(""):
+            model = ufal.udpipe.Model.load(str(Path(folder) / "model"))
+        if not model or not model.newTokenizer(""):
             raise InputError(f"{name} is not a UDPipe 1 model with a tokenizer")
+        self._new = model.newTokenizer
 
     def split(self, text: str) -> list[list[Token]]:
         """The sentences of one paragraph. Every character outside a gap is in exactly one token."""
         cleaned, places = _composed(_GAP.sub(" ", text))
-        tokenizer, found = self._model.newTokenizer("ranges;normalized_spaces"), ufal.udpipe.Sentence()
+        tokenizer, found = self._new("ranges;normalized_spaces"), ufal.udpipe.Sentence()
         tokenizer.setText(cleaned)
         sentences = []
         while tokenizer.nextSentence(found):
@@ -103,11 +109,7 @@ def _native(sentences: Sequence[Sentence]) -> ufal.udpipe.Sentences:
         )
         for sentence in sentences
     ]
-    reader, error = ufal.udpipe.InputFormat.newConlluInputFormat(), ufal.udpipe.ProcessingError()
-    reader.setText(re.sub(r"[\x00\r]", " ", nfc(format_conllu(plain))))
-    native, found = ufal.udpipe.Sentences(), ufal.udpipe.Sentence()
-    while reader.nextSentence(found, error):
-        native.append(found)
-    if error.occurred():
-        raise InputError(f"The tokenizer cannot read {sentences[0].source}: {error.message}")
-    return native
+    converted = ufal.udpipe.Sentences()
+    for found in native.read(nfc(format_conllu(plain)), "conllu", f"For the tokenizer, {plain and plain[0].source}"):
+        converted.append(found)
+    return converted

@@ -1,0 +1,110 @@
+import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import udpipe_future
+from udpipe_future import sample
+from udpipe_future.pipeline.pipeline import Pipeline
+
+LONG = {"data": "The dog sleeps .\n" * 5000, "input": "horizontal", "parser": ""}  # 20 pieces.
+
+
+def short(word):
+    return {"data": f"The {word} sleeps .", "input": "horizontal", "parser": ""}
+
+
+def until(client, metric):
+    for _ in range(1000):
+        if metric in client.get("/metrics").text:
+            return
+        time.sleep(0.01)
+    pytest.fail(f"never saw {metric}")
+
+
+class Rounds:
+    """Records the second word of each round's sentences, and lets a round begin only when a test allows it."""
+
+    def __init__(self, monkeypatch):
+        self.seen, self.begun, self.allowed = [], threading.Semaphore(0), threading.Semaphore(0)
+        annotate = Pipeline.annotate
+
+        def held(pipeline, sentences, *rest):
+            words = {word.form for sentence in sentences for word in sentence.words[1:2]}
+            self.seen.append(words)
+            self.begun.release()
+            assert self.allowed.acquire(timeout=30)
+            if "poison" in words:
+                raise RuntimeError("poison")
+            return annotate(pipeline, sentences, *rest)
+
+        monkeypatch.setattr(Pipeline, "annotate", held)
+
+
+@pytest.fixture
+def rounds(client, monkeypatch):
+    client.post("/process", data=short("warm"))
+    return Rounds(monkeypatch)
+
+
+def test_short_requests_share_a_round_pass_a_long_one_and_survive_a_neighbours_fault(client, rounds, caplog):
+    with ThreadPoolExecutor(4) as pool:
+        long = pool.submit(client.post, "/process", data=LONG)
+        rounds.begun.acquire()
+        replies = {word: pool.submit(client.post, "/process", data=short(word)) for word in ("cat", "poison", "bird")}
+        until(client, "under_way 4.0")
+        time.sleep(0.3)  # For them to be read.
+        rounds.allowed.release(100)
+    assert rounds.seen[:2] == [{"dog"}, {"cat", "poison", "bird"}]
+    assert [reply.result().status_code for reply in replies.values()] == [200, 400, 200]
+    assert "\tbird\t" in replies["bird"].result().json()["result"]
+    assert long.result().json()["result"].count("\tdog\t") == 5000
+    assert "poison" not in replies["poison"].result().text
+
+
+def test_work_stops_when_its_client_leaves(client, rounds):
+    rounds.allowed.release()
+    with client.stream("POST", "/process", data=LONG):
+        pass
+    until(client, "under_way 0.0")
+    rounds.allowed.release(100)
+    client.post("/process", data=short("cat"))
+    assert rounds.seen[-1] == {"cat"}
+    assert len(rounds.seen) <= 3
+
+
+def test_a_failure_midway_breaks_the_reply(client, rounds):
+    import httpx
+
+    rounds.allowed.release(100)
+    with pytest.raises(httpx.RemoteProtocolError):
+        client.post("/process", data=LONG | {"data": LONG["data"] + "A poison ."})
+
+
+def test_a_full_queue_refuses_at_once(serving, model, monkeypatch):
+    with serving([model], requests=1) as client, ThreadPoolExecutor(1) as pool:
+        client.post("/process", data=short("warm"))
+        rounds = Rounds(monkeypatch)
+        first = pool.submit(client.post, "/process", data=short("dog"))
+        rounds.begun.acquire()
+        refused = client.post("/process", data=short("cat"))
+        rounds.allowed.release()
+        assert (refused.status_code, refused.headers["retry-after"], first.result().status_code) == (503, "5", 200)
+
+
+def test_models_load_on_demand_and_share_their_encoder(serving, cli, tiny, tiny_bert, tmp_path):
+    variants = ["--train", sample.TEST, "--variant", "x", "--train", sample.TEST, "--variant", "y"]
+    cli("train", tmp_path / "a", *variants, "--contextual", f"bert:{tiny_bert}", *tiny)
+    folders = [tmp_path / "a", *(shutil.copytree(tmp_path / "a", tmp_path / name) for name in "bc")]
+    with serving([folders[0], f"{folders[1]}@y", f"{folders[2]}@x"], max_loaded=2) as client:
+        assert list(client.get("/models").json()["models"]) == ["a-x", "a-y", "b", "c"]
+        assert not client.catalogue.loaded
+        results = [client.post("/process", data=short("dog") | {"model": name}).json()["result"] for name in "ybc"]
+        assert list(client.catalogue.loaded) == folders[1:]
+        [[first]], [[second]] = (pipeline.embedders.load() for pipeline in client.catalogue.loaded.values())
+        assert first is second
+        assert "no tokenizer" in client.post("/process", data={"data": "a", "tokenizer": ""}).text
+    [expected] = udpipe_future.load(folders[0])(["The", "dog", "sleeps", "."], tag=False, variant="y")
+    assert results[0].endswith("\n".join(udpipe_future.treebank.conllu.format_sentence(expected).split("\n")[2:]))

@@ -1,0 +1,1 @@
+"""UDPipe's REST service, and a page to try it."""
