@@ -27,11 +27,13 @@ Rows = Iterator[tuple[str, Floats]]
 
 @dataclass(frozen=True, kw_only=True)
 class FastTextSettings:
-    dim: int
-    min_count: int
-    epochs: int
-    buckets: int
-    max_words: int
+    """The defaults are the paper's."""
+
+    dim: int = 300
+    min_count: int = 5
+    epochs: int = 10
+    buckets: int = 2_000_000
+    max_words: int = 1_000_000
     threads: int
 
 

@@ -19,7 +19,7 @@ def test_start_up_is_left_out_of_the_rate(monkeypatch):
 
 def test_a_failing_peer_is_shown_and_not_timed(cli, needs, monkeypatch):
     needs("psutil")
-    monkeypatch.setitem(benchmark._OURS, "embed", "--help")
+    monkeypatch.setitem(benchmark._OURS, "embed", "embed --help")
     status, out, err = cli("benchmark", "embed", sample.TEST, "--peer", f"{shlex.quote(sys.executable)} -c 1/0")
     assert (status, out) == (1, "")
     assert "ZeroDivisionError" in err

@@ -14,6 +14,8 @@ from udpipe_future.treebank.sentence import Sentence
 SAMPLES, SAMPLES_AT_ONCE = 10_000, 200
 MIN_SEGMENTS = 10  # Fewer vary too little under resampling, which would make any difference look certain.
 
+Counts = NDArray[np.float64]  # [segments, systems, metrics, numerator and denominator of F1]
+
 
 class Difference(NamedTuple):
     """F1 of A and of B; then B minus A, with its 95% interval and two-sided p-value."""
@@ -27,31 +29,46 @@ class Difference(NamedTuple):
 
 
 def paired_bootstrap(gold: Sequence[Sentence], a: Sequence[Sentence], b: Sequence[Sentence]) -> dict[str, Difference]:
-    """Where the three split sentences differently, the runs between their shared boundaries are resampled."""
-    require_same_text(gold, a)
-    require_same_text(gold, b)
-    metrics, counts = scorable_metrics(gold), []
-    for own_gold, *systems in segments(gold, a, b):
+    metrics = scorable_metrics(gold)
+    return dict(zip(metrics, bootstrap([segment_counts(gold, [a, b], metrics)]), strict=True))
+
+
+def segment_counts(gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]], metrics: Sequence[str]) -> Counts:
+    """Where sentences are split differently, a segment is the run between two boundaries that all share."""
+    for system in systems:
+        require_same_text(gold, system)
+    counts = []
+    for own_gold, *own_systems in segments(gold, *systems):
         loaded = load_official(own_gold)
-        scores = [score_loaded(loaded, load_official(system)) for system in systems]
+        scores = [score_loaded(loaded, load_official(system)) for system in own_systems]
         counts.append([[(2 * s[m].correct, s[m].gold_total + s[m].system_total) for m in metrics] for s in scores])
-    table = np.array(counts, float)  # [segments, systems, metrics, numerator and denominator of F1]
+    return np.array(counts, float)
 
-    def f1(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        sums = np.tensordot(weights, table, 1)
-        return np.asarray(sums[..., 0] / np.maximum(sums[..., 1], 1))
 
-    size, rng = len(table), np.random.default_rng(0)
-    draws = (rng.multinomial(size, np.full(size, 1 / size), SAMPLES_AT_ONCE) for _ in range(SAMPLES // SAMPLES_AT_ONCE))
-    sampled = np.concatenate([np.diff(f1(draw.astype(float)), axis=1)[:, 0] for draw in draws])  # [samples, metrics]
-    results = {}
-    for metric, (of_a, of_b), differences in zip(metrics, f1(np.ones(size)).T.tolist(), sampled.T, strict=True):
+def bootstrap(test_sets: Sequence[Counts]) -> list[Difference]:
+    """For each metric, of two systems' macro averages. Every test set is resampled on its own."""
+    rng = np.random.default_rng(0)
+
+    def resampled(counts: Counts) -> NDArray[np.float64]:
+        size, rounds = len(counts), range(SAMPLES // SAMPLES_AT_ONCE)
+        draws = (rng.multinomial(size, np.full(size, 1 / size), SAMPLES_AT_ONCE).astype(float) for _ in rounds)
+        return np.concatenate([np.diff(_f1(draw, counts), axis=1)[:, 0] for draw in draws])  # [samples, metrics]
+
+    sampled = np.mean([resampled(counts) for counts in test_sets], axis=0)
+    observed = np.mean([_f1(np.ones(len(counts)), counts) for counts in test_sets], axis=0)
+    results = []
+    for (of_a, of_b), differences in zip(observed.T.tolist(), sampled.T, strict=True):
         low, high = np.quantile(differences, [0.025, 0.975]).tolist()
         against = min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0))
         test = (low, high, min(1.0, 2 * (int(against) + 1) / (SAMPLES + 1)))
-        enough = size >= MIN_SEGMENTS or not differences.any()
-        results[metric] = Difference(of_a, of_b, of_b - of_a, *(test if enough else (None, None, None)))
+        enough = min(map(len, test_sets)) >= MIN_SEGMENTS or not differences.any()
+        results.append(Difference(of_a, of_b, of_b - of_a, *(test if enough else (None, None, None))))
     return results
+
+
+def _f1(weights: NDArray[np.float64], counts: Counts) -> NDArray[np.float64]:
+    sums = np.tensordot(weights, counts, 1)
+    return np.asarray(sums[..., 0] / np.maximum(sums[..., 1], 1))
 
 
 def differences_table(differences: dict[str, Difference]) -> Table:

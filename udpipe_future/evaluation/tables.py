@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-TableFormat = Literal["table", "tsv", "latex"]
+TableFormat = Literal["table", "tsv", "latex", "markdown"]
 Cell = str | int | float | None  # A float is a share, and is shown as a percentage.
 
 _LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
@@ -24,7 +25,7 @@ class Table:
     text_columns: int = 1  # So many, from the left, are aligned as text; the rest as numbers.
 
     def render(self, kind: TableFormat = "table") -> str:
-        return {"table": self._plain, "tsv": self._tsv, "latex": self._latex}[kind]()
+        return {"table": self._plain, "tsv": self._tsv, "latex": self._latex, "markdown": self._markdown}[kind]()
 
     def to_json(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
@@ -53,12 +54,25 @@ class Table:
         )
         return stream.getvalue()
 
+    def _markdown(self) -> str:
+        header, *rows = ([escape_markdown(text) for text in row] for row in self.texts())
+        rule = ["---" if column < self.text_columns else "---:" for column in range(len(header))]
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+
     def _latex(self) -> str:
-        lines = (" & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in self.texts())
+        lines = (" & ".join(map(escape_latex, row)) + r" \\" for row in self.texts())
         # The braces stop a line break from reading a leading `[` or `*` as its own argument.
         header, *rows = ("{}" * line.startswith(("[", "*")) + line for line in lines)
         start = r"\begin{tabular}{" + ("l" * self.text_columns).ljust(len(self.header), "r") + "}"
         return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def escape_latex(text: str) -> str:
+    return text.translate(_LATEX)
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*<>\[\]|&$~]|\b_|_\b", r"\\\g<0>", text)
 
 
 def _text(cell: Cell) -> str:

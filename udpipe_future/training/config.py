@@ -21,6 +21,7 @@ class TrainingConfig:
 
     epochs: str | None = field(default="40:1e-3,20:1e-4", metadata={"help": "Stages, as EPOCHS:RATE,EPOCHS:RATE."})
     min_epoch_batches: int | None = field(default=300, metadata={"help": "An epoch is a pass or so many batches."})
+    words: int = field(default=0, metadata={"help": "Shrink the schedule to about so many words; 0 for all of it."})
     decay: str = field(default="none", metadata={"help": "none, or cosine: warm up, then fall to zero."})
     batch_size: int = field(default=32, metadata={"help": "Sentences in a batch."})
     beta_2: float = field(default=0.99, metadata={"help": "Adam's second decay rate."})
@@ -36,7 +37,7 @@ class TrainingConfig:
 
     def __post_init__(self) -> None:
         require_at_least(self, 1, "batch_size", "min_form_count", "max_sentence_len")
-        require_at_least(self, 0, "clip_gradient", "seed")
+        require_at_least(self, 0, "clip_gradient", "seed", "words")
         require(self.seed < 2**32, "--seed must be below 2**32")
         require(
             self.min_epoch_batches is None or self.min_epoch_batches > 0,
@@ -70,10 +71,7 @@ class Preset:
         if unknown := sorted(values.keys() - HYPERPARAMETERS.keys()):
             raise InputError(f"There is no hyperparameter {unknown[0]!r}")
         if "epochs" in values:
-            values = {
-                "decay": "none",
-                **values,
-            }  # Stages that a user spells out mean what they do in the original.
+            values = {"decay": "none", **values}  # Stages that a user spells out mean what they do in the original.
 
         def changed(config: Any) -> Any:
             return dataclasses.replace(config, **{name: values[name] for name in values if hasattr(config, name)})

@@ -33,7 +33,7 @@ def settings_of(inputs: Inputs) -> Record:
     }
 
 
-def describe(job: Job, settings: Record, schedule: Schedule, device: str) -> Record:
+def describe(job: Job, settings: Record, words: int, schedule: Schedule, device: str) -> Record:
     initial = job.init.name if isinstance(job.init, Model) else job.init
     return {
         "version": FORMAT_VERSION,
@@ -41,6 +41,7 @@ def describe(job: Job, settings: Record, schedule: Schedule, device: str) -> Rec
         "settings": settings,
         "inputs": {name: getattr(job, name) for name in _FILE_OPTIONS} | {"init": initial},
         "schedule": str(schedule),
+        "training_words": words,
         "words_read": schedule.words,
         "device": device,
         "libraries": {name: version(name) for name in ("udpipe-future", "tensorflow", "keras", "numpy")},

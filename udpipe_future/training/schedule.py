@@ -11,6 +11,7 @@ MAX_PASSES = 500
 MAX_EPOCHS = 20
 PEAK_RATE = 1.5e-3
 WARM_UP = 0.04  # Share of the steps.
+SHORT_EPOCHS = 6  # Of a schedule that `--words` cuts down.
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,9 @@ class Schedule:
         steps = min(WORDS_PER_ROOT_OF_SIZE / math.sqrt(words), MAX_PASSES) * steps_per_pass
         steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(steps / MAX_EPOCHS))
         fitted = [Stage(max(1, round(steps / steps_per_epoch)), PEAK_RATE)]
-        return cls(
-            parse_stages(config.epochs) if config.epochs else fitted,
-            steps_per_epoch,
-            config.decay,
-            words / steps_per_pass,
-        )
+        stages = parse_stages(config.epochs) if config.epochs else fitted
+        schedule = cls(stages, steps_per_epoch, config.decay, words / steps_per_pass)
+        return schedule._shortened(config.words, steps_per_pass) if 0 < config.words < schedule.words else schedule
 
     @property
     def epochs(self) -> int:
@@ -45,6 +43,14 @@ class Schedule:
     def words(self) -> int:
         """About how many it reads."""
         return round(self.steps * self.words_per_step)
+
+    def _shortened(self, words: int, steps_per_pass: int) -> "Schedule":
+        """The stages in their proportions, over about so many words. An epoch is still at least a pass."""
+        steps, common = words / self.words_per_step, math.gcd(*(stage.epochs for stage in self.stages))
+        least = self.epochs // common
+        times = max(1, min(SHORT_EPOCHS, int(steps / steps_per_pass)) // least)
+        stages = [Stage(stage.epochs // common * times, stage.rate) for stage in self.stages]
+        return Schedule(stages, max(steps_per_pass, round(steps / (least * times))), self.decay, self.words_per_step)
 
     def stage_epochs(self) -> list[tuple[int, float]]:
         """For each epoch, its number within its stage, and that stage's rate."""

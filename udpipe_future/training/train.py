@@ -64,7 +64,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         from udpipe_future.training.fit import fit, seed_everything
 
         seed_everything(config.seed)
-        described = record.describe(job, settings, schedule, model.network.placement.description)
+        described = record.describe(job, settings, words, schedule, model.network.placement.description)
         if not (work / checkpoint.FILE).exists():
             record.write(work, described)
             for stale in (folder / LOGS).glob("events.out.tfevents.*"):

@@ -1,0 +1,1 @@
+"""From a recipe to jobs, and running them here or on a cluster."""

@@ -1,0 +1,107 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from udpipe_future.experiments import paper
+from udpipe_future.experiments.recipe import load_recipe
+from udpipe_future.experiments.results import result_path
+
+from udpipe_future.training.config import PRESETS
+from udpipe_future.training.schedule import Schedule
+
+
+def tsv(path):
+    return list(csv.DictReader(Path(path).read_text(encoding="utf-8").splitlines(), dialect="excel-tab"))
+
+
+@pytest.mark.parametrize(("table", "treebanks"), [(1, 72), (2, 6), (3, 23), (4, 4), (5, 61), (6, 89)])
+def test_the_recipes_have_the_papers_rows_and_treebanks(table, treebanks):
+    rows = load_recipe(f"table{table}").rows
+    assert list(rows) == list(paper.published(table))[: len(rows)]
+    assert len(rows) == {1: 8, 2: 6, 3: 13, 4: 19, 5: 3, 6: 2}[table]
+    assert len({code for row in rows.values() for code in row.treebanks}) == treebanks
+    assert {(row.preset, row.decoding) for row in rows.values()} == {("paper", "original")}
+    for name, row in rows.items() if table in (1, 3, 4) else ():
+        inputs = ["WE"] * row.fasttext + ["CLE"] * bool(row.resolved().network.cle_dim) + list(row.contextual)
+        assert ("+".join(inputs) or "none").lower() == name.lower()
+
+
+def test_a_dry_run_needs_no_data_shares_work_and_writes_nothing(cli, tmp_path):
+    out = cli("experiment", "run", "table1", "--dry-run", "--work", tmp_path).out
+    kinds = [line.split()[0] for line in out.splitlines()]
+    assert [kinds.count(kind) / 72 for kind in ("tokenizer", "vectors", "embed", "train", "score")] == [1, 1, 2, 8, 8]
+    assert "No estimate" in out
+    out = cli("experiment", "run", "table6", "--dry-run", "--work", tmp_path, "--treebanks", "cop_scriptorium").out
+    assert "vectors" not in out
+    assert "flair" not in out
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_with_data_a_dry_run_estimates(cli, shared, tmp_path):
+    out = cli("experiment", "run", "hungarian", "--dry-run", "--work", tmp_path, "--data", shared / "ud/2.3").out
+    assert 3 < float(out.split("Roughly ")[1].split()[0]) < 7
+
+
+@pytest.mark.parametrize(("sentences", "words", "stages"), [(153, 3210, [4, 2]), (1781, 60_000, [2, 1])])
+def test_a_shrunk_schedule_keeps_its_proportions(sentences, words, stages):
+    schedule = Schedule.fit(PRESETS["paper"].with_hyperparameters({"words": 300_000}).training, sentences, words)
+    assert schedule.stages == list(zip(stages, [1e-3, 1e-4], strict=True))
+    assert schedule.words == pytest.approx(300_000, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[rows\n", "line 1"),
+        ("seeds = 2\n", "no key 'seeds'"),
+        ("[rows]\na = {}\n", "row 'a': It names no treebanks"),
+        ("table = 1\n[rows]\na = { cle_dims = 0 }\n", "no setting 'cle_dims'"),
+        ("table = 1\n[rows]\na = { cle_dim = '0' }\n", "cle_dim takes a whole number"),
+        ("table = 1\n[rows]\na = { baseline = 'b' }\n", "baseline 'b' is not a row"),
+        ("[rows]\na = { treebanks = ['../x'] }\n", "not a treebank's code"),
+    ],
+)
+def test_a_bad_recipe_is_refused_with_its_place(cli, tmp_path, text, message):
+    (tmp_path / "r.toml").write_text(text, encoding="utf-8-sig")
+    status, _, err = cli("experiment", "run", tmp_path / "r.toml", "--dry-run")
+    assert (status, "r.toml" in err) == (1, True)
+    assert message in err
+
+
+def test_the_papers_table_6_gives_the_error_reduction_worked_out_directly(cli, needs, shared, tmp_path):
+    needs("matplotlib")
+    assert cli("experiment", "report", "table6", "--published", "-o", tmp_path).status == 0
+    rows = [row for row in tsv(shared / "paper/table6.tsv") if row["Treebank"] != "Norwegian-Nynorsk"]
+    [gains] = tsv(tmp_path / "gains.tsv")
+    for metric in ("UPOS", "LAS"):
+        whole = [row for row in rows if row["contextual_LAS"]]
+        before, after = (
+            sum(100 - float(row[f"{side}_{metric}"]) for row in whole) for side in ("baseline", "contextual")
+        )
+        assert float(gains[metric]) == pytest.approx(100 * (1 - after / before), abs=0.005)
+    assert "67 of the recipe's 89 treebanks" in (tmp_path / "gains.tex").read_text(encoding="utf-8")
+    assert (tmp_path / "gain-by-wikipedia.png").stat().st_size > 10_000
+
+
+def test_rows_are_averaged_over_the_treebanks_that_all_have(cli, needs, tmp_path):
+    needs("matplotlib")
+    recipe = "[all]\ntreebanks = ['a_x', 'b_x', 'c_x']\nseeds = 2\nbaseline = 'old'\n[rows]\nold = {}\n'=new_1' = {}\n"
+    (tmp_path / "r.toml").write_text(recipe)
+    right = {"old": {"a_x": [50, 70], "b_x": [70, 70], "c_x": [0, 0]}, "=new_1": {"a_x": [80, 80], "b_x": [85, 85]}}
+    for row, own in right.items():
+        for code, counts in own.items():
+            for run, count in enumerate(counts):
+                result = {"version": 1, "row": row, "treebank": code, "scores": {"LAS": count / 100}}
+                result["las_counts"] = [[2] * count + [0] * (100 - count), [2] * 100]
+                result["settings"] = load_recipe(str(tmp_path / "r.toml")).rows[row].settings()
+                (path := result_path(tmp_path / "results", row, code, run)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(json.dumps(result))
+    out = cli("experiment", "report", tmp_path / "r.toml", "--results", tmp_path / "results", "-o", tmp_path).out
+    assert "Averaged over 2 of the recipe's 3 treebanks (a_x, b_x): all rows." in out
+    assert [(row["row"], row["LAS"]) for row in tsv(tmp_path / "averages.tsv")] == [
+        ("old", "65.00"), ("old", "7.07"), ("'=new_1", "82.50"), ("'=new_1", "0.00"),
+    ]  # fmt: skip
+    [gains] = tsv(tmp_path / "gains.tsv")
+    assert (gains["LAS"], gains["p of LAS"]) == ("50.00", "0.0002")
+    assert r"=new\_1" in (tmp_path / "averages.tex").read_text(encoding="utf-8")
