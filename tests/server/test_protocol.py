@@ -158,3 +158,10 @@ def test_the_command_is_local_logs_no_text_and_finishes_its_requests_when_stoppe
                 assert json.loads(reply.read())["result"].count("\tsecret\t") >= 5000
         assert url.startswith("http://127.0.0.1:")
         assert "secret" not in child.stderr.read()
+
+
+def test_the_load_test_times_each_kind_of_load(serving, model, cli):
+    with serving([model]) as client:
+        status, out, _ = cli("load-test", sample.TEST, client.base_url, "--clients", 2, "--seconds", 0.2)
+    assert status == 0
+    assert [float(line.split()[-4]) > 0 for line in out.splitlines()[2:]] == [True] * 3
