@@ -14,6 +14,7 @@ class Placement(NamedTuple):
     device: "torch.device"
     products: "torch.dtype"
     description: str
+    int8: bool = False  # For those products that bear it.
 
 
 def configure_libraries(hardware: Hardware) -> None:
@@ -30,9 +31,12 @@ def start(hardware: Hardware, may_reduce_precision: bool) -> Placement:
     if hardware.device == "gpu" and not torch.cuda.is_available():
         raise InputError("torch finds no GPU. Install its CUDA build, or leave out --device gpu.")
     on_gpu = hardware.device != "cpu" and torch.cuda.is_available()
-    precision = hardware.precision
-    if precision == "auto":
-        is_fast = not on_gpu and torch.cpu.get_capabilities().get("avx512_bf16", False)
-        precision = "bfloat16" if may_reduce_precision and is_fast else "float32"
+    has = {} if on_gpu else torch.cpu.get_capabilities()
+    precision, int8 = hardware.precision, hardware.precision == "int8"
+    if int8 and not (has.get("avx512_vnni") or has.get("avx_vnni")):
+        raise InputError("--precision int8 needs an x86 CPU with VNNI instructions")
+    if precision in ("auto", "int8"):
+        precision = "bfloat16" if (may_reduce_precision or int8) and has.get("avx512_bf16") else "float32"
     where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({hardware.cores} threads"
-    return Placement(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, precision), f"{where}, {precision})")
+    description = f"{where}, {'int8 and ' * int8}{precision})"
+    return Placement(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, precision), description, int8)

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import random
 import statistics
 import time
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ class Load(NamedTuple):
 
 def time_server(url: str, sentences: Sequence[Sentence], clients: int, seconds: float) -> Iterator[Load]:
     blank = [sentence.blanked() for sentence in sentences]
+    random.Random(0).shuffle(blank)  # A slow server gets through fewer sentences, which must be of the same kind.
     _annotate(url, blank[:clients])  # It may have to load its model.
     yield _sustained(f"{clients} clients, single sentences", url, blank, clients, seconds)
     start = time.perf_counter()

@@ -9,9 +9,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from udpipe_future.experiments.recipe import load_recipe
 
 from udpipe_future import sample
-from udpipe_future.experiments.recipe import load_recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

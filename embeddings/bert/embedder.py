@@ -115,12 +115,11 @@ class BertEmbedder:
         # RoBERTa numbers its positions from after the padding id.
         reserved = 1 + getattr(getattr(model, "embeddings", None), "padding_idx", -1)
         positions = min(MAX_POSITIONS, getattr(model.config, "max_position_embeddings", MAX_POSITIONS) - reserved)
-        return _Loaded(
-            Splitter(tokenizer, positions, overlap=self.record.options["windows"] == "overlapping"),
-            make_encoder(model.requires_grad_(False), self._layers, placement),
-            tokenizer.unk_token_id,
-            BATCH_SUBWORDS[placement.device.type],
-        )
+        splitter = Splitter(tokenizer, positions, overlap=self.record.options["windows"] == "overlapping")
+        encoder = make_encoder(model.requires_grad_(False), self._layers, placement)
+        if placement.int8:
+            encoder([next(splitter.windows(words)).ids for words in _calibration_sentences(tokenizer.vocab_size)])
+        return _Loaded(splitter, encoder, tokenizer.unk_token_id, BATCH_SUBWORDS[placement.device.type])
 
     def _warn_of_unknown_script(self, ids: Ids) -> None:
         unknown = ids.count(self._loaded.unknown_id) if self._loaded.unknown_id is not None else 0
@@ -131,6 +130,12 @@ class BertEmbedder:
                 100 * unknown / len(ids),
                 self.record.name,
             )
+
+
+def _calibration_sentences(vocabulary: int) -> list[list[Ids]]:
+    """Random subwords, half of them from the commonest. They stand for no language, and are always the same."""
+    rng = np.random.RandomState(0)
+    return [rng.randint(size, size=(30, 1)).tolist() for size in [vocabulary, min(vocabulary, 12_000)] * 16]
 
 
 def _transformers() -> Any:

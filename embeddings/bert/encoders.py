@@ -13,7 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from udpipe_future.errors import InputError
+
 from ..torch_runtime import Placement
+from .products import Int8Linear, Linear
 from .subwords import Ids
 
 # Sequences → the sum of the wanted layers' states, [subwords, dim]. Layer 0 is the embeddings.
@@ -28,6 +31,8 @@ def make_encoder(model: Any, layers: Collection[int], placement: Placement) -> E
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not getattr(config, "is_decoder", False)
     )
+    if placement.int8 and not is_plain_bert:
+        raise InputError(f"--precision int8 is for encoders built like BERT, not for {config.model_type}")
     return (PackedEncoder if is_plain_bert else GeneralEncoder)(model.to(placement.device), layers, placement)
 
 
@@ -60,13 +65,14 @@ class _Layer:
     def __init__(self, layer: Any, heads: int, placement: Placement) -> None:
         attention = layer.attention.self
         self._heads = heads
-        self._query_key_value = _Linear([attention.query, attention.key, attention.value], placement)
+        after_norm = Int8Linear if placement.int8 else Linear  # The other two lose too much in int8.
+        self._query_key_value = after_norm([attention.query, attention.key, attention.value], placement)
         self._mix, self._first_norm = (
-            _Linear([layer.attention.output.dense], placement),
+            Linear([layer.attention.output.dense], placement),
             layer.attention.output.LayerNorm,
         )
-        self._expand = _Linear([layer.intermediate.dense], placement, gelu=True)
-        self._contract, self._second_norm = _Linear([layer.output.dense], placement), layer.output.LayerNorm
+        self._expand = after_norm([layer.intermediate.dense], placement, gelu=True)
+        self._contract, self._second_norm = Linear([layer.output.dense], placement), layer.output.LayerNorm
 
     def __call__(self, states: Tensor, shapes: Sequence[torch.Size]) -> Tensor:
         groups = torch.split(self._query_key_value(states), [shape.numel() for shape in shapes])
@@ -79,39 +85,6 @@ class _Layer:
         states = self._first_norm(states + self._mix(torch.cat(attended)))
         result: Tensor = self._second_norm(states + self._contract(self._expand(states)))
         return result
-
-
-class _Linear:
-    """On x86 it calls oneDNN with weights laid out once, as `torch.compile` does but without a compiler.
-
-    torch's default matrix library runs at less than half that speed on AMD's processors.
-    """
-
-    TYPICAL_ROWS = 1024
-
-    def __init__(self, parts: Sequence[Any], placement: Placement, gelu: bool = False) -> None:
-        self._weight = torch.cat([part.weight for part in parts]).to(placement.products)
-        self._bias = torch.cat([part.bias for part in parts]).to(placement.products)
-        self._gelu = gelu
-        for part in parts:
-            del part.weight  # Or the encoder would be in memory twice.
-        if placement.device.type == "cpu" and _has_onednn(placement.products):
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, self.TYPICAL_ROWS)
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        rows = rows.to(self._bias.dtype)
-        if self._weight.is_mkldnn:
-            activation: tuple[str, list[float], str] = ("gelu", [], "none") if self._gelu else ("none", [], "")
-            fused: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *activation)
-            return fused
-        outputs = functional.linear(rows, self._weight, self._bias)
-        return functional.gelu(outputs) if self._gelu else outputs
-
-
-def _has_onednn(products: torch.dtype) -> bool:
-    if not (torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
-        return False
-    return products == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 class GeneralEncoder:
@@ -137,7 +110,7 @@ class GeneralEncoder:
             raise self._Done
 
     def __call__(self, sequences: Sequence[Ids]) -> Tensor:
-        device, products, _ = self._placement
+        device, products, *_ = self._placement
         totals = []
         for ids in _by_length(sequences, device):
             self._states = []

@@ -94,7 +94,10 @@ class _Cell:
     def _tokenizer(self) -> Path:
         if given := self._given("tokenizer"):
             return given
-        return self.plan.workspace.add(f"tokenizer {self.code}", steps.TrainTokenizer(self.train)) / steps.TOKENIZER
+        return (
+            self.plan.workspace.add(f"tokenizer {self.code}", steps.TrainTokenizer(self.train, self.dev))
+            / steps.TOKENIZER
+        )
 
     def _vectors(self) -> Path | None:
         add, edition = self.plan.workspace.add, self.treebank.wikipedia

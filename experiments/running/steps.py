@@ -50,9 +50,12 @@ def _tokenizer(path: Path) -> Tokenizer:
 class TrainTokenizer:
     uses_gpu: ClassVar[bool] = False
     train: Path
+    dev: Path | None
 
     def run(self, folder: Path, hardware: Hardware) -> None:
-        (folder / TOKENIZER).write_bytes(trained_tokenizer(api.read(self.train)))
+        (folder / TOKENIZER).write_bytes(
+            trained_tokenizer(api.read(self.train), api.read(self.dev) if self.dev else ())
+        )
 
 
 @dataclass(frozen=True)

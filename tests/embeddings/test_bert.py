@@ -150,3 +150,19 @@ def test_a_model_finds_its_embedder_and_refuses_other_vectors(cli, tiny, tiny_be
     shutil.rmtree(original)
     assert predict().status == 1
     assert predict("--contextual", f"bert:{tiny_bert}").out == expected
+
+
+def test_int8_stays_close_and_ignores_its_batch(shared, needs):
+    needs("torch", "transformers")
+    import torch
+
+    sentences = json.loads((shared / "golden/bert/sentences.json").read_bytes())
+    if not any("vnni" in name and present for name, present in torch.cpu.get_capabilities().items()):
+        with pytest.raises(InputError, match="VNNI"):
+            load("bert", precision="int8").embed(sentences)
+        return
+    embedder = load("bert", precision="int8")
+    [alone], together = embedder.embed(sentences[3:4]), embedder.embed(sentences)
+    np.testing.assert_allclose(alone, together[3], atol=1e-5)
+    ours, exact = np.concatenate(together), np.concatenate([*np.load(shared / "golden/bert/vectors.npz").values()])
+    assert ((ours * exact).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)).mean() > 0.999

@@ -24,8 +24,10 @@ class Placement(NamedTuple):
         return "/GPU:0" if self.on_gpu else "/CPU:0"
 
 
-def start(hardware: Hardware) -> Placement:
-    threads = load_tensorflow(hardware)
+def start(hardware: Hardware, training: bool = False) -> Placement:
+    """Only training may reduce the precision. In prediction, preparing each new shape costs more than it gains."""
+    reduced = training and hardware.precision == "bfloat16"
+    threads = load_tensorflow(hardware, reduced)
     import tensorflow as tf
 
     gpus = tf.config.list_physical_devices("GPU")
@@ -34,21 +36,21 @@ def start(hardware: Hardware) -> Placement:
     if gpus and hardware.device != "cpu":
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
         return Placement(True, "float32", f"the GPU ({name})")
-    products = "bfloat16" if hardware.precision == "bfloat16" else "float32"
+    products = "bfloat16" if reduced else "float32"
     return Placement(False, products, f"the CPU ({threads} threads, {products})")
 
 
 _threads: list[int] = []
 
 
-def load_tensorflow(hardware: Hardware) -> int:
+def load_tensorflow(hardware: Hardware, reduced: bool = False) -> int:
     """Import and configure TensorFlow. Its thread pools are made once, so the first call's count stays."""
     if _threads:
         return _threads[0]
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # oneDNN keeps code and buffers for each shape of product, and every batch has new ones. That costs over a
     # gigabyte and gains nothing in float32, but only oneDNN multiplies bfloat16 quickly.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(hardware.precision == "bfloat16")))
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(reduced)))
     threads = hardware.cores
     os.environ["KERAS_BACKEND"] = "tensorflow"
     keep_freed_memory()

@@ -64,12 +64,13 @@ class Model:
     notice: str = ""  # The licence and origin of imported weights.
     stored_weights: dict[str, Any] | None = None  # What the network starts from; None for random ones.
     hardware: Hardware = field(default_factory=Hardware)
+    training: bool = False
     name: str = "the model"
     checksum: str = ""  # Of the folder that it was loaded from.
 
     @functools.cached_property
     def network(self) -> "Network":
-        placement = runtime.start(self.hardware)
+        placement = runtime.start(self.hardware, self.training)
         from udpipe_future.network.network import Network
 
         network = Network(self.config.network, self.sizes, placement, self.stored_weights)

@@ -12,6 +12,7 @@ from udpipe_future.pipeline.pipeline import Pipeline, word_count
 from udpipe_future.treebank.sentence import Sentence
 
 ROUND_WORDS = 1000  # A short request waits for at most the round that is under way.
+MAX_GATHERING_SECONDS = 0.04
 PATIENCE_PER_WORD = 0.005  # Seconds for which a piece lets shorter ones pass. Being finite, it starves none.
 
 
@@ -50,7 +51,17 @@ class Batcher:
 
     def _work(self) -> None:
         while not self._closed:
-            self._annotate([piece for piece in self._next_round() if piece.future.set_running_or_notify_cancel()])
+            pieces = [piece for piece in self._next_round() if piece.future.set_running_or_notify_cancel()]
+            start = time.monotonic()
+            self._annotate(pieces)
+            self._gather(len(pieces), min(MAX_GATHERING_SECONDS, (time.monotonic() - start) / 5))
+            del pieces  # Or they would keep their model in memory.
+
+    def _gather(self, served: int, seconds: float) -> None:
+        """Clients that were just answered often ask again at once, and one full round is quicker than two halves."""
+        with self._changed:
+            expected = len(self._waiting) + served
+            self._changed.wait_for(lambda: len(self._waiting) >= expected, seconds)
 
     def _next_round(self) -> list[_Piece]:
         """The most urgent piece, and the others for its model and options that fit beside it."""

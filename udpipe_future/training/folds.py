@@ -1,5 +1,6 @@
 """Annotating a treebank by cross-validation, to find its likely errors."""
 
+import bisect
 import dataclasses
 import logging
 from collections.abc import Iterator, Sequence
@@ -69,7 +70,7 @@ def cross_validate(
         found = [
             s for e, result in zip(examples, results, strict=True) for s in _suspects(e.sentence, result, job.partial)
         ]
-        suspects = sorted(found, key=lambda suspect: -suspect.confidence)
+        suspects = _ranked(found, results)
         write_text(folder / ANNOTATED, results.conllu())
         write_text(folder / SUSPECTS, format_suspects(suspects))
     log.info("Saved %s and %s", folder / ANNOTATED, folder / SUSPECTS)
@@ -93,6 +94,16 @@ def _parts(examples: Sequence[Example], folds: int) -> list[int]:
     if len(ranks) < folds:
         raise InputError(f"--folds {folds} needs as many distinct sentences, and there are {len(ranks)}")
     return [ranks[key] % folds for key in keys]
+
+
+def _ranked(suspects: Sequence[Suspect], results: Sequence[Sentence]) -> list[Suspect]:
+    """By the share of its column's decisions that each is surer than.
+
+    The confidences themselves are lowest in the columns with the most annotation errors, which would come last.
+    """
+    words = [word.confidence or {} for sentence in results for word in sentence.words]
+    columns = {column: sorted(word[column] for word in words) for column in words[0]}
+    return sorted(suspects, key=lambda suspect: -bisect.bisect(columns[suspect.column], suspect.confidence))
 
 
 def _suspects(gold: Sentence, result: Sentence, partial: bool) -> Iterator[Suspect]:

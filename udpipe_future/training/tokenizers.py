@@ -16,9 +16,8 @@ from udpipe_future.treebank.tokenizer import Tokenizer, train_tokenizer
 log = logging.getLogger(__name__)
 
 NO_TOKENIZER = "none"
-# The library's epoch is 10,000 segments whatever the data. With a falling rate, few of them are needed.
-WORDS_PER_EPOCH, MAX_EPOCHS = 1000, 20
-OPTIONS = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25;early_stopping=0"
+# The library's epoch is 10,000 segments whatever the data, and it would run up to 100.
+WORDS_PER_EPOCH, MAX_EPOCHS = 600, 30
 
 
 def read_tokenizer(path: PathLike) -> bytes:
@@ -28,15 +27,15 @@ def read_tokenizer(path: PathLike) -> bytes:
     return data
 
 
-def trained_tokenizer(sentences: Sequence[Sentence]) -> bytes:
-    """In a child process, because the library prints and cannot be interrupted."""
+def trained_tokenizer(sentences: Sequence[Sentence], dev: Sequence[Sentence] = ()) -> bytes:
+    """The best epoch on dev. In a child process, because the library prints and cannot be interrupted."""
     epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), MAX_EPOCHS)
     log.info("Training a tokenizer on %s for %d epochs", sentences[0].source, epochs)
-    return call_in_child(_train, sentences, f"epochs={epochs};{OPTIONS}")
+    return call_in_child(_train, sentences, dev, f"epochs={epochs}")
 
 
 def tokenizers_for(
-    model: Model, choice: PathLike | None, sentences: Sequence[Sentence], work: Path
+    model: Model, choice: PathLike | None, sentences: Sequence[Sentence], dev: Sequence[Sentence], work: Path
 ) -> dict[str, bytes]:
     """The user's choice, else the initial model's, else new ones, which `work` keeps for a resumed run."""
     variants = model.vocabularies.variants
@@ -51,7 +50,7 @@ def tokenizers_for(
         try:
             if not path.exists():
                 with replacing(path) as temporary:
-                    temporary.write_bytes(trained_tokenizer(own))
+                    temporary.write_bytes(trained_tokenizer(own, [s for s in dev if s.variant == variant]))
         except InputError as error:
             log.warning("%s. The model will not read raw text.", str(error).rstrip("!."))
             return None
@@ -61,5 +60,5 @@ def tokenizers_for(
         return {variant: data for variant, data in zip(variants, pool.map(provide, variants), strict=True) if data}
 
 
-def _train(sentences: Sequence[Sentence], options: str, progress: Progress) -> bytes:
-    return train_tokenizer(sentences, [], options)
+def _train(sentences: Sequence[Sentence], dev: Sequence[Sentence], options: str, progress: Progress) -> bytes:
+    return train_tokenizer(sentences, dev, options)

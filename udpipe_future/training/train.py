@@ -60,7 +60,8 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         schedule = Schedule.fit(config, len(examples), words)
         log.info("Training data: %d sentences, %d words", len(examples), words)
 
-        runtime.start(job.hardware)
+        model.training = True
+        runtime.start(job.hardware, training=True)
         from udpipe_future.training.fit import fit, seed_everything
 
         seed_everything(config.seed)
@@ -69,7 +70,8 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
             record.write(work, described)
             for stale in (folder / LOGS).glob("events.out.tfevents.*"):
                 stale.unlink()
-        model.tokenizers = tokenizers_for(model, job.tokenizer, [example.sentence for example in whole], work)
+        dev = [example.sentence for each in dev_sets for example in each.examples]
+        model.tokenizers = tokenizers_for(model, job.tokenizer, [example.sentence for example in whole], dev, work)
         state = fit(
             model,
             examples,
