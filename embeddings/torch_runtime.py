@@ -20,6 +20,7 @@ class Placement(NamedTuple):
 def configure_libraries(hardware: Hardware) -> None:
     """Call it before importing transformers or flair."""
     os.environ.setdefault("USE_TF", "0")  # They would spend seconds importing it.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # Idle threads would keep the cores from the parser for 5 ms.
     os.environ.setdefault("RAYON_NUM_THREADS", str(hardware.cores))
 
 

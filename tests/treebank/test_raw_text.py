@@ -72,3 +72,10 @@ def test_a_language_without_spaces_is_learned(treebank, monkeypatch):
     scores = evaluate(sentences[:50], split(original_text(sentences[:50]), tokenizer))
     assert scores["Words"].f1 > 0.7
     assert scores["Sentences"].f1 > 0.9
+
+
+@pytest.mark.parametrize(
+    ("code", "marked"), [("fr_sequoia", True), ("mr_ufal", True), ("vi_vtb", False), ("zh_gsd", False)]
+)
+def test_languages_whose_spaces_do_not_mark_words_are_recognized(treebank, code, marked):
+    assert tokenizers._spaces_mark_words(read(treebank(code, "dev"))) == marked

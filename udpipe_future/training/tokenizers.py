@@ -11,6 +11,7 @@ from udpipe_future.files import PathLike, replacing
 from udpipe_future.pipeline.model import Model
 from udpipe_future.progress import Progress
 from udpipe_future.treebank.sentence import Sentence
+from udpipe_future.treebank.spacing import original_text
 from udpipe_future.treebank.tokenizer import Tokenizer, train_tokenizer
 
 log = logging.getLogger(__name__)
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 NO_TOKENIZER = "none"
 # The library's epoch is 10,000 segments whatever the data, and it would run up to 100.
 WORDS_PER_EPOCH, MAX_EPOCHS = 600, 30
+# Where spaces do not mark the words, there is more to learn than the library's own rate gets through in that time.
+FASTER = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25"
 
 
 def read_tokenizer(path: PathLike) -> bytes:
@@ -31,7 +34,7 @@ def trained_tokenizer(sentences: Sequence[Sentence], dev: Sequence[Sentence] = (
     """The best epoch on dev. In a child process, because the library prints and cannot be interrupted."""
     epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), MAX_EPOCHS)
     log.info("Training a tokenizer on %s for %d epochs", sentences[0].source, epochs)
-    return call_in_child(_train, sentences, dev, f"epochs={epochs}")
+    return call_in_child(_train, sentences, dev, f"epochs={epochs};{'' if _spaces_mark_words(sentences) else FASTER}")
 
 
 def tokenizers_for(
@@ -58,6 +61,12 @@ def tokenizers_for(
 
     with ThreadPoolExecutor(model.hardware.cores) as pool:
         return {variant: data for variant, data in zip(variants, pool.map(provide, variants), strict=True) if data}
+
+
+def _spaces_mark_words(sentences: Sequence[Sentence]) -> bool:
+    """False for Chinese, which has too few spaces, and for Vietnamese, which has too many."""
+    words = sum(any(map(str.isalnum, form)) for sentence in sentences for form, _ in sentence.tokens())
+    return 0.9 * words <= len(original_text(sentences).split()) <= 1.1 * sum(len(s.words) for s in sentences)
 
 
 def _train(sentences: Sequence[Sentence], dev: Sequence[Sentence], options: str, progress: Progress) -> bytes:
