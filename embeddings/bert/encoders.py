@@ -51,16 +51,19 @@ class PackedEncoder:
     def __call__(self, sequences: Sequence[Ids]) -> Tensor:
         groups = _by_length(sequences, self._device)
         states = torch.cat([self._embeddings(input_ids=ids).flatten(0, 1) for ids in groups])
+        # oneDNN makes and keeps code for each number of rows, so only a few numbers are used.
+        rows = len(states)
+        states = functional.pad(states, (0, 0, 0, -rows % (1 << max(rows.bit_length() - 5, 0))))
         total = states.clone() if 0 in self._wanted else torch.zeros_like(states)
         for number, layer in enumerate(self._layers, 1):
             states = layer(states, [ids.shape for ids in groups])
             if number in self._wanted:
                 total += states
-        return total
+        return total[:rows]
 
 
 class _Layer:
-    """Residual sums and normalization stay in float32, whatever the precision of the products."""
+    """Attention, residual sums and normalization stay in float32, whatever the precision of the products."""
 
     def __init__(self, layer: Any, heads: int, placement: Placement) -> None:
         attention = layer.attention.self
@@ -75,14 +78,15 @@ class _Layer:
         self._contract, self._second_norm = Linear([layer.output.dense], placement), layer.output.LayerNorm
 
     def __call__(self, states: Tensor, shapes: Sequence[torch.Size]) -> Tensor:
-        groups = torch.split(self._query_key_value(states), [shape.numel() for shape in shapes])
+        sizes = [shape.numel() for shape in shapes]
+        *groups, spare = torch.split(self._query_key_value(states).float(), [*sizes, len(states) - sum(sizes)])
         attended = [
             functional.scaled_dot_product_attention(*group.view(*shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4))
             .transpose(1, 2)
             .reshape(len(group), -1)
             for group, shape in zip(groups, shapes, strict=True)
         ]
-        states = self._first_norm(states + self._mix(torch.cat(attended)))
+        states = self._first_norm(states + self._mix(torch.cat([*attended, spare[:, : states.shape[1]]])))
         result: Tensor = self._second_norm(states + self._contract(self._expand(states)))
         return result
 

@@ -78,4 +78,7 @@ def _names(option: str | None) -> list[str]:
     from udpipe_future.files import read_lines
 
     text = "".join(read_lines(option)) if option and "," not in option and Path(option).is_file() else option or ""
-    return text.replace(",", " ").split()
+    names = text.replace(",", " ").split()
+    if option is not None and not names:
+        raise InputError(f"--treebanks {option} names no treebank")
+    return names

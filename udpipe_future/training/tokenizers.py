@@ -65,8 +65,9 @@ def tokenizers_for(
 
 def _spaces_mark_words(sentences: Sequence[Sentence]) -> bool:
     """False for Chinese, which has too few spaces, and for Vietnamese, which has too many."""
-    words = sum(any(map(str.isalnum, form)) for sentence in sentences for form, _ in sentence.tokens())
-    return 0.9 * words <= len(original_text(sentences).split()) <= 1.1 * sum(len(s.words) for s in sentences)
+    words = [form for sentence in sentences for form, _ in sentence.tokens() if any(map(str.isalnum, form))]
+    with_spaces = sum(" " in form for form in words)
+    return len(original_text(sentences).split()) >= 0.9 * len(words) and with_spaces <= 0.05 * len(words)
 
 
 def _train(sentences: Sequence[Sentence], dev: Sequence[Sentence], options: str, progress: Progress) -> bytes:
