@@ -11,13 +11,13 @@ def load_test(
     seconds: Annotated[float, typer.Option(min=0.1, help="The length of each timing.")] = 30,
 ) -> None:
     """Measure the throughput and latency of REST servers."""
-    from udpipe_future.evaluation.tables import Table
+    from udpipe_future.evaluation.tables import Cell, Table
     from udpipe_future.treebank.checks import read_treebanks
 
     from ..load import time_server
 
     [sentences] = read_treebanks([file], single_root=False)
-    rows = [
+    rows: list[list[Cell]] = [
         [url, name, f"{rate:.1f}", round(words), round(1000 * median), round(1000 * slow)]
         for url in urls
         for name, rate, words, median, slow in time_server(url, sentences, clients, seconds)
