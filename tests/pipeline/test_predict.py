@@ -127,20 +127,23 @@ def test_a_broken_file_leaves_nothing_and_stops_no_other(cli, model, corpus, tmp
 @pytest.mark.parametrize("name", ["out.conllu", "out.conllu.gz"])
 def test_an_interrupted_file_is_continued(cli, model, tmp_path, monkeypatch, name):
     monkeypatch.setattr(prediction, "CHUNK_WORDS", 100)
-    real, sizes = prediction.Pipeline.annotate, []
+    real, seen, stop_at = prediction.Pipeline.annotate, [], {"train-30"}
 
     def interrupted(self, sentences, *rest):
-        sizes.append(len(sentences))
-        if len(sizes) == 3:
+        if stop_at & (ids := {sentence.comment("sent_id") for sentence in sentences}):
             raise KeyboardInterrupt
+        seen.extend(ids)
         return real(self, sentences, *rest)
 
     monkeypatch.setattr(prediction.Pipeline, "annotate", interrupted)
     command = ["predict", model, sample.TRAIN, "-o", tmp_path / name]
     assert cli(*command).status == 130
     assert not (tmp_path / name).exists()
-    assert f"continuing after {sum(sizes[:2])} sentences" in cli(*command).err
-    assert sum(sizes[3:]) == 120 - sum(sizes[:2])
+    stop_at.clear()
+    seen.clear()
+    err = cli(*command).err
+    assert 90 < len(seen) < 110
+    assert f"continuing after {120 - len(seen)} sentences" in err
     assert read(tmp_path / name).conllu() == cli("predict", model, sample.TRAIN).out
     assert [path.name for path in tmp_path.iterdir()] == [name]
 

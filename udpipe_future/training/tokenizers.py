@@ -18,9 +18,10 @@ log = logging.getLogger(__name__)
 
 NO_TOKENIZER = "none"
 # The library's epoch is 10,000 segments whatever the data, and it would run up to 100.
-WORDS_PER_EPOCH, MAX_EPOCHS = 600, 30
+WORDS_PER_EPOCH, MAX_EPOCHS, MAX_FASTER_EPOCHS = 600, 30, 20
 # Where spaces do not mark the words, there is more to learn than the library's own rate gets through in that time.
-FASTER = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25"
+# With a falling rate the last epoch has the best words.
+FASTER = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25;early_stopping=0"
 
 
 def read_tokenizer(path: PathLike) -> bytes:
@@ -31,10 +32,11 @@ def read_tokenizer(path: PathLike) -> bytes:
 
 
 def trained_tokenizer(sentences: Sequence[Sentence], dev: Sequence[Sentence] = ()) -> bytes:
-    """The best epoch on dev. In a child process, because the library prints and cannot be interrupted."""
-    epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), MAX_EPOCHS)
+    """In a child process, because the library prints and cannot be interrupted."""
+    most, options = (MAX_EPOCHS, "") if _spaces_mark_words(sentences) else (MAX_FASTER_EPOCHS, FASTER)
+    epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), most)
     log.info("Training a tokenizer on %s for %d epochs", sentences[0].source, epochs)
-    return call_in_child(_train, sentences, dev, f"epochs={epochs};{'' if _spaces_mark_words(sentences) else FASTER}")
+    return call_in_child(_train, sentences, dev, f"epochs={epochs};{options}")
 
 
 def tokenizers_for(
