@@ -39,7 +39,7 @@ def test_a_recipe_survives_a_requeue_and_a_cancellation(experiment, tmp_path):
     slurm("scontrol", "requeue", "{}")
     wait_for(lambda: "queued: train" in experiment("status").out)
     wait_for(lambda: subprocess.check_output(["squeue", "-h", "-t", "COMPLETING"]) == b"")
-    slurm("scontrol", "update", "JobId={}", "StartTime=now")  # Slurm would wait two minutes.
+    slurm("scontrol", "update", "JobId={}", "StartTime=now+3")  # Any sooner, the node would refuse it.
     logged("Resuming after epoch")
 
     slurm("scancel", "{}")
