@@ -4,7 +4,6 @@ import itertools
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,24 +16,14 @@ from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.files import read_lines
 from udpipe_future.progress import Progress
 
+from .fasttext_settings import FastTextSettings
+
 # Each thread initializes a tenth of the matrix. With fewer, the rest is whatever was in memory.
 MIN_THREADS = 10
 NEGATIVE_SAMPLES = 10
 SPACE_IN_A_WORD = "\u00a0"  # FastText would split at a plain one.
 
 Rows = Iterator[tuple[str, Floats]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class FastTextSettings:
-    """The defaults are the paper's."""
-
-    dim: int = 300
-    min_count: int = 5
-    epochs: int = 10
-    buckets: int = 2_000_000
-    max_words: int = 1_000_000
-    threads: int
 
 
 def train_vectors(sentences: Iterable[list[str]], output: Path, settings: FastTextSettings) -> None:

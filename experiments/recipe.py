@@ -95,6 +95,11 @@ class Recipe:
     figures: Mapping[str, Figure] = field(default_factory=dict)
     originals: Mapping[str, str] = field(default_factory=dict)  # What the paper had for a file setting.
 
+    @property
+    def treebanks(self) -> list[str]:
+        """Those of any row."""
+        return list(dict.fromkeys(code for row in self.rows.values() for code in row.treebanks))
+
     def cut(self, treebanks: Sequence[str] = (), rows: Sequence[str] = (), settings: Sequence[str] = ()) -> "Recipe":
         """`settings` are KEY=VALUE, and apply to all rows."""
         for name in rows:

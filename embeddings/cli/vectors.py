@@ -10,6 +10,8 @@ from udpipe_future.errors import InputError
 from udpipe_future.files import require_not_an_input
 from udpipe_future.hardware import Hardware
 
+from ..fasttext_settings import FastTextSettings
+
 log = logging.getLogger(__name__)
 app = typer.Typer(help="Train and convert pretrained inputs.", no_args_is_help=True)
 
@@ -36,20 +38,22 @@ def train(
     output: Output,
     treebank: Treebank = None,
     tokenizer: TokenizerFile = None,
-    dim: Annotated[int, typer.Option(min=1, help="Width of the vectors.")] = 300,
-    min_count: Annotated[int, typer.Option(min=1, help="Rarer words get no vector.")] = 5,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = 10,
-    max_words: Annotated[int, typer.Option(min=1, help="Keep so many of the commonest words.")] = 1_000_000,
+    dim: Annotated[int, typer.Option(min=1, help="Width of the vectors.")] = FastTextSettings.dim,
+    min_count: Annotated[int, typer.Option(min=1, help="Rarer words get no vector.")] = FastTextSettings.min_count,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = FastTextSettings.epochs,
+    max_words: Annotated[
+        int, typer.Option(min=1, help="Keep so many of the commonest words.")
+    ] = FastTextSettings.max_words,
     buckets: Annotated[
         int, typer.Option(min=1, help="Hashed n-grams; each takes 4 × dim bytes of memory.")
-    ] = 2_000_000,
+    ] = FastTextSettings.buckets,
     overwrite: Overwrite = False,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
     """Train FastText vectors. The defaults are the paper's."""
     from ..corpus import choose_tokenizer, read_corpus
-    from ..fasttext import FastTextSettings, train_vectors
+    from ..fasttext import train_vectors
 
     _require_new(output, corpus, overwrite)
     settings = FastTextSettings(

@@ -1,3 +1,4 @@
+import dataclasses
 import logging
 from collections import Counter
 from pathlib import Path
@@ -35,7 +36,7 @@ Minutes = Annotated[int, typer.Option("--time", min=3, help="Slurm: minutes, aft
 Sbatch = Annotated[list[str] | None, repeatable("--sbatch", "KEY=VALUE", "Slurm: such as partition=gpu.")]
 
 WORK = Path("runs")
-SLURM_THREADS = 4
+SLURM_THREADS, SLURM_MEMORY_GB, SLURM_MINUTES = 4, 8, 1440
 
 
 @app.command()
@@ -71,8 +72,8 @@ def run(
     processes: Processes = 1,
     slurm: Slurm = False,
     gpus: Gpus = 0,
-    memory: Memory = 8,
-    minutes: Minutes = 1440,
+    memory: Memory = SLURM_MEMORY_GB,
+    minutes: Minutes = SLURM_MINUTES,
     sbatch: Sbatch = None,
     device: DeviceOption = "auto",
     threads: Threads = None,
@@ -150,8 +151,8 @@ def annotate(
     processes: Processes = 1,
     slurm: Slurm = False,
     gpus: Gpus = 0,
-    memory: Memory = 8,
-    minutes: Minutes = 1440,
+    memory: Memory = SLURM_MEMORY_GB,
+    minutes: Minutes = SLURM_MINUTES,
     sbatch: Sbatch = None,
     device: DeviceOption = "auto",
     threads: Threads = None,
@@ -193,8 +194,6 @@ def _requests(gpus: int, memory: int, minutes: int, sbatch: list[str] | None) ->
 
 
 def _start(workspace: "Workspace", processes: int, requests: "Requests | None", hardware: Hardware) -> None:
-    import dataclasses
-
     from ..running.runners import run_locally, still_to_do, submit_to_slurm
 
     workspace.remember_digests()

@@ -20,6 +20,7 @@ class Tables:
     def __init__(self, summary: Summary, whole: Recipe, source: str) -> None:
         self._summary, self._whole, self._source = summary, whole, source
         self._published = paper.published(whole.table) if source == "ours" else {}
+        self._departures = {row: self._departures_of(row) for row in summary.results}
 
     def all(self) -> dict[str, Table]:
         tables = {"averages": self._averages(), "gains": self._gains(), "treebanks": self._treebanks()}
@@ -32,7 +33,7 @@ class Tables:
         found: dict[str, list[str]] = {}  # The rows that each note is true of.
         for name in summary.results:
             codes, meant = summary.averaged_over(name), rows[name]
-            own = [f"{MARK} {text}, in {_listed(where)}" for text, where in self._departures(name).items()]
+            own = [f"{MARK} {text}, in {_listed(where)}" for text, where in self._departures[name].items()]
             if set(codes) != set(meant.treebanks):
                 own.append(f"Averaged over {len(codes)} of the recipe's {len(meant.treebanks)} treebanks")
                 own[-1] += f" ({_listed(codes)})" if 0 < len(codes) <= CODES_LISTED else ""
@@ -46,7 +47,7 @@ class Tables:
         if len({frozenset(summary.averaged_over(name)) for name in summary.results}) > 1:
             yield "The rows are averaged over different treebanks. Compare only those with the same ones."
 
-    def _departures(self, row: str) -> dict[str, list[str]]:
+    def _departures_of(self, row: str) -> dict[str, list[str]]:
         """Each with the treebanks that it is true of."""
         meant, found = self._whole.rows[row].settings(), dict[str, list[str]]()
         for code, results in self._summary.results[row].items():
@@ -58,7 +59,7 @@ class Tables:
         return found
 
     def _label(self, row: str) -> str:
-        return f"{row} {MARK}" if self._departures(row) else row
+        return f"{row} {MARK}" if self._departures[row] else row
 
     def _published_for(self, row: str) -> dict[str, F1]:
         return self._published.get(self._whole.rows[row].published or row, {})

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from udpipe_future.child import call_in_child
 from udpipe_future.errors import InputError
 from udpipe_future.files import write_text
 from udpipe_future.hardware import Hardware
+from udpipe_future.locks import is_locked
 from udpipe_future.progress import Progress
 
 RECEIPT, LOG, FAILED, LOCK, SLURM_ID = "done.json", "log", "failed", "lock", "slurm-id"
@@ -54,10 +55,7 @@ class Job:
             return "done"
         if not self.folder.exists():
             return "waiting"
-        try:
-            with FileLock(self.folder / LOCK, timeout=0):
-                pass
-        except Timeout:
+        if is_locked(self.folder / LOCK):
             return "running"
         if self.slurm_id in in_queue:
             return "queued"

@@ -21,7 +21,7 @@ class Plan:
         self.files: set[Path] = set()  # Those that must exist before it can run.
         self.dumps: set[str] = set()
         self.embedders: list[EmbedderRequest] = []
-        for code in dict.fromkeys(code for row in recipe.rows.values() for code in row.treebanks):
+        for code in recipe.treebanks:
             for name, row in recipe.rows.items():
                 if code in row.treebanks:
                     _Cell(self, name, row, paper.treebank(code)).add_jobs(results.absolute())
@@ -33,7 +33,7 @@ class Plan:
         """The plan once its public data is at hand, which changes the jobs' keys."""
         if not self.missing_files():
             return self
-        for code in dict.fromkeys(code for row in self.recipe.rows.values() for code in row.treebanks):
+        for code in self.recipe.treebanks:
             self.sources.fetch_treebank(code)
         for edition in sorted(self.dumps):
             self.sources.fetch_dump(edition)

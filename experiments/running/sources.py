@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from udpipe_future.errors import InputError
-from udpipe_future.treebank.download import ARCHIVE_URL, download_treebank, repository_of
+from udpipe_future.treebank.download import ARCHIVE_URL, download_treebank
 from udpipe_future.web import downloaded
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,6 @@ class Sources:
 
     def fetch_treebank(self, code: str) -> None:
         if not any(_folder_of(self.treebanks, code).glob(f"{code}-ud-*.conllu")):
-            repository_of(code, self.release)  # A wrong code is refused before a folder is made.
             download_treebank(code, self.release, self.treebanks, self.treebank_url)
             _folder_of.cache_clear()
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from udpipe_future.embeddings.corpus import read_corpus
-from udpipe_future.embeddings.fasttext import FastTextSettings, convert_vectors, train_vectors
+from udpipe_future.embeddings.fasttext import convert_vectors, train_vectors
+from udpipe_future.embeddings.fasttext_settings import FastTextSettings
 
 from udpipe_future import api
 from udpipe_future.evaluation.scores import score

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ class Workspace:
 
         def describe(value: Any) -> Any:
             if not isinstance(value, Path):
-                return dict(value) if isinstance(value, Mapping) else dataclasses.asdict(value)
+                return dataclasses.asdict(value)
             if maker := self.jobs.get(value) or self.jobs.get(value.parent):
                 needs[maker.folder] = maker
                 return [maker.key, value.relative_to(maker.folder).as_posix()]

@@ -127,10 +127,11 @@ def test_a_broken_file_leaves_nothing_and_stops_no_other(cli, model, corpus, tmp
 @pytest.mark.parametrize("name", ["out.conllu", "out.conllu.gz"])
 def test_an_interrupted_file_is_continued(cli, model, tmp_path, monkeypatch, name):
     monkeypatch.setattr(prediction, "CHUNK_WORDS", 100)
-    real, seen, stop_at = prediction.Pipeline.annotate, [], {"train-30"}
+    real, seen, stop_at, cut_off = prediction.Pipeline.annotate, [], {"train-30"}, []
 
     def interrupted(self, sentences, *rest):
         if stop_at & (ids := {sentence.comment("sent_id") for sentence in sentences}):
+            cut_off.append(int(sentences[0].comment("sent_id").removeprefix("train-")))
             raise KeyboardInterrupt
         seen.extend(ids)
         return real(self, sentences, *rest)
@@ -141,9 +142,8 @@ def test_an_interrupted_file_is_continued(cli, model, tmp_path, monkeypatch, nam
     assert not (tmp_path / name).exists()
     stop_at.clear()
     seen.clear()
-    err = cli(*command).err
-    assert 90 < len(seen) < 110
-    assert f"continuing after {120 - len(seen)} sentences" in err
+    assert f"continuing after {cut_off[0] - 1} sentences" in cli(*command).err
+    assert sorted(seen) == sorted(f"train-{number}" for number in range(cut_off[0], 121))
     assert read(tmp_path / name).conllu() == cli("predict", model, sample.TRAIN).out
     assert [path.name for path in tmp_path.iterdir()] == [name]
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from udpipe_future.child import call_in_child
 from udpipe_future.errors import InputError
@@ -19,6 +19,7 @@ from udpipe_future.features.cache import sentence_hash
 from udpipe_future.features.cache_update import update_cache
 from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, load_embedder
 from udpipe_future.hardware import Hardware
+from udpipe_future.locks import is_locked
 from udpipe_future.progress import Progress, silent
 
 log = logging.getLogger(__name__)
@@ -110,10 +111,7 @@ def _folder_lock() -> FileLock:
 
 def _is_held(marker: Path) -> bool:
     """A marker whose process died is deleted."""
-    try:
-        with FileLock(marker, timeout=0):
-            pass
-    except Timeout:
+    if is_locked(marker):
         return True
     marker.unlink(missing_ok=True)
     return False

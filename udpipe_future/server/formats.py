@@ -11,7 +11,7 @@ import ufal.udpipe
 from udpipe_future.errors import InputError
 from udpipe_future.treebank import native
 from udpipe_future.treebank.conllu import parse_lines
-from udpipe_future.treebank.formats import format_as
+from udpipe_future.treebank.document import Document
 from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.spacing import original_text
@@ -74,7 +74,7 @@ class Writer:
             return "".join(map(self._native.writeSentence, native.converted(sentences)))
         if self._name == "plaintext":
             return original_text(sentences)
-        return "".join(format_as(sentence, "conllu") for sentence in sentences)
+        return Document(sentences).conllu()
 
     def finish(self) -> str:
         return str(self._native.finishDocument()) if self._native else ""

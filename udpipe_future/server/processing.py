@@ -27,7 +27,7 @@ class Task:
     pipeline: Pipeline | None  # None if there is nothing to predict.
     options: Options
     writer: formats.Writer
-    pieces: Sequence[bytes]  # Pickled by us, which takes a fifth of the memory of the sentences themselves.
+    pieces: Sequence[bytes]  # Pickled by us, which is more compact than the sentences themselves.
     characters: int  # Of all forms.
 
     @classmethod

@@ -9,7 +9,7 @@ from udpipe_future import __version__
 from udpipe_future.errors import InputError
 from udpipe_future.server.catalogue import Entry
 from udpipe_future.treebank.formats import CONFIDENCE_KEYS
-from udpipe_future.treebank.sentence import Sentence, Word
+from udpipe_future.treebank.sentence import Sentence, Word, attributes_of
 from udpipe_future.treebank.svg import Tree, trees_svg
 
 ACKNOWLEDGEMENTS = ["https://arxiv.org/abs/1908.07448"]
@@ -48,7 +48,7 @@ def drawings(sentences: Iterable[Sentence]) -> str:
 
 
 def _row(word: Word) -> dict[str, Any]:
-    misc, doubts = dict(item.partition("=")[::2] for item in word.misc.split("|")), {}
+    misc, doubts = attributes_of(word.misc), {}
     for column, key in CONFIDENCE_KEYS.items():
         with contextlib.suppress(KeyError, ValueError):
             if 0 <= (confidence := float(misc[key])) < LOW_CONFIDENCE:

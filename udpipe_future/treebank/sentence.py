@@ -40,6 +40,10 @@ class Word:
         )  # fmt: skip
 
 
+def attributes_of(misc: str) -> dict[str, str]:
+    return {key: value for key, _, value in (item.partition("=") for item in misc.split("|"))}
+
+
 def with_attributes(misc: str, attributes: Mapping[str, str]) -> str:
     """A MISC column in which these attributes are set and the rest is as it was."""
     kept = [item for item in misc.split("|") if item != EMPTY and item.partition("=")[0] not in attributes]

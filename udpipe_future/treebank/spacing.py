@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from udpipe_future.treebank.sentence import Sentence
+from udpipe_future.treebank.sentence import Sentence, attributes_of
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS
 
 _ESCAPES = {" ": "s", "\t": "t", "\r": "r", "\n": "n", "|": "p", "\\": "\\"}
@@ -22,7 +22,7 @@ def original_text(sentences: Iterable[Sentence]) -> str:
         multiword = sentence.multiword_tokens()
         for form, words in sentence.tokens():
             misc = multiword[words[0].id][2] if words[0].id in multiword else words[0].misc
-            values = {key: _unescape(value) for key, _, value in (item.partition("=") for item in misc.split("|"))}
+            values = {key: _unescape(value) for key, value in attributes_of(misc).items()}
             after = values.get("SpacesAfter", "" if values.get("SpaceAfter") == "No" else " ")
             parts += [values.get("SpacesBefore", ""), values.get("SpacesInToken", form), after]
     return "".join(parts)
