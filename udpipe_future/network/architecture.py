@@ -19,7 +19,7 @@ class Execution:
     """How the same weights are run."""
 
     stock_cells: tuple[str, ...] = ()  # Cells that run through `keras.layers` and not packed.
-    products: str = "float32"  # The precision of the packed layers' matrix products.
+    products: str = "float32"  # The precision of the matrix products.
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,9 @@ class _Builder:
             hidden = self.dense_stack(states, config.rnn_cell_dim, config.tag_layers, tag)
             if tag == "LEMMAS" and characters is not None:
                 hidden = _concatenate([hidden, layers.DropRoot()(characters, self.lengths)])
-            logits[tag] = keras.layers.Dense(self.sizes.classes[tag], name=f"{tag}_output")(hidden)
+            logits[tag] = layers.Dense(self.sizes.classes[tag], None, self.execution.products, name=f"{tag}_output")(
+                hidden
+            )
         return logits
 
     def predicted_tags(self, logits: dict[str, Tensor]) -> list[Tensor]:
@@ -108,7 +110,7 @@ class _Builder:
         dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
         dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
         heads = self.dense_stack(states, dim, depth, "arc_head")
-        return layers.BiaffineArcs(name="arc_biaffine")(dependents, heads, self.lengths)
+        return layers.BiaffineArcs(self.execution.products, name="arc_biaffine")(dependents, heads, self.lengths)
 
     def labeller(self, width: int) -> keras.Model:
         dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
@@ -117,7 +119,9 @@ class _Builder:
             layers.DropRoot()(states, lengths),
             layers.HeadStates()(states, heads, lengths),
         )
-        logits = layers.BiaffineLabels(self.sizes.classes["DEPREL"], name="label_biaffine")(
+        logits = layers.BiaffineLabels(
+            self.sizes.classes["DEPREL"], products=self.execution.products, name="label_biaffine"
+        )(
             self.dense_stack(dependent_states, dim, depth, "label_dependent", residual_from=1),
             self.dense_stack(head_states, dim, depth, "label_head", residual_from=1),
         )
@@ -136,7 +140,9 @@ class _Builder:
 
     def dense_stack(self, rows: Tensor, dim: int, depth: int, name: str, residual_from: int = 0) -> Tensor:
         for level in range(depth):
-            outputs = self.dropout(keras.layers.Dense(dim, "tanh", name=f"{name}_hidden_{level}")(rows))
+            outputs = self.dropout(
+                layers.Dense(dim, "tanh", self.execution.products, name=f"{name}_hidden_{level}")(rows)
+            )
             rows = rows + outputs if level >= residual_from and rows.shape[-1] == dim else outputs
         return rows
 

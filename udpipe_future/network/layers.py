@@ -6,8 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, starts_of, take, unpad
-from udpipe_future.network.recurrence import CELLS, projection, scan
+from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, permute, starts_of, take, unpad
+from udpipe_future.network.products import projection, rounded
+from udpipe_future.network.recurrence import CELLS, scan
 
 Shape = tuple[int | None, ...]
 serializable = keras.saving.register_keras_serializable("udpipe_future")
@@ -19,6 +20,21 @@ class Embedding(keras.layers.Embedding):
 
     def call(self, ids: Tensor) -> Tensor:
         return tf.gather(self.embeddings.value, ids)
+
+
+@serializable
+class Dense(keras.layers.Dense):
+    """Keras's, with its product in a chosen precision."""
+
+    def __init__(self, units: int, activation: str | None = None, products: str = "float32", **kwargs: Any) -> None:
+        super().__init__(units, activation, **kwargs)
+        self.products = products
+
+    def call(self, rows: Tensor) -> Tensor:
+        return self.activation(tf.nn.bias_add(projection(rows, self.kernel, self.products), self.bias))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "products": self.products}
 
 
 @serializable
@@ -74,12 +90,10 @@ class BiRNN(keras.layers.Layer):
 
         def run(weights: keras.layers.Layer, order: Tensor) -> Tensor:
             def project(rows: Tensor) -> Tensor:
-                return tf.nn.bias_add(
-                    projection(rows, tf.cast(weights.kernel, self.products), self.frozen), weights.bias
-                )
+                return tf.nn.bias_add(projection(rows, weights.kernel, self.products, self.frozen), weights.bias)
 
             if row_ids is None or training:
-                inputs = project(take(rows, order))
+                inputs = project(permute(rows, order))
             else:
                 distinct, places = tf.unique(tf.gather(row_ids, order))
                 inputs = take(
@@ -87,7 +101,7 @@ class BiRNN(keras.layers.Layer):
                     places,
                 )
             outputs = scan(self.cell, inputs, weights.recurrent_kernel, running, self.products)
-            return take(outputs, tf.math.invert_permutation(order))
+            return permute(outputs, tf.math.invert_permutation(order))
 
         return run(forward.cell, order), run(backward.cell, tf.gather(reverse, order))
 
@@ -149,6 +163,10 @@ class HeadStates(keras.layers.Layer):
 class _Biaffine(keras.layers.Layer):
     """(dependent + bias) · kernel · (head + bias), after Dozat and Manning 2017."""
 
+    def __init__(self, products: str = "float32", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.products = products
+
     def add_weights(self, dim: int | None, scores: int) -> None:
         assert dim
         self.dependent_bias = self.add_weight((dim,), "zeros", name="dependent_bias")
@@ -156,7 +174,10 @@ class _Biaffine(keras.layers.Layer):
         self.kernel = self.add_weight((dim, scores * dim), "zeros", name="kernel")
 
     def project(self, dependents: Tensor) -> Tensor:
-        return projection(dependents + self.dependent_bias, self.kernel)
+        return projection(dependents + self.dependent_bias, self.kernel, self.products)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "products": self.products}
 
 
 @serializable
@@ -171,9 +192,10 @@ class BiaffineArcs(_Biaffine):
 
     def call(self, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
         candidates = pad(heads + self.head_bias, lengths + 1)  # [sentences, 1 + longest, dim]
-        logits = tf.matmul(pad(self.project(dependents), lengths), candidates, transpose_b=True)
+        projected = pad(self.project(dependents), lengths)
+        logits = tf.matmul(*(rounded(part, self.products, 2) for part in (projected, candidates)), transpose_b=True)
         real = tf.sequence_mask(tf.gather(lengths + 1, coordinates(lengths)[0]))
-        return tf.where(real, unpad(logits, lengths), -math.inf)
+        return tf.where(real, unpad(logits, lengths)[:, : tf.shape(real)[1]], -math.inf)
 
     def compute_output_shape(self, dependents_shape: Shape, heads_shape: Shape, lengths_shape: Shape) -> Shape:
         return None, None
@@ -201,8 +223,8 @@ class BiaffineLabels(_Biaffine):
         self.add_weights(dependents_shape[-1], self.classes)
 
     def call(self, dependents: Tensor, heads: Tensor) -> Tensor:
-        projected = tf.reshape(self.project(dependents), [-1, self.classes, heads.shape[-1]])
-        return _row_products(projected, heads + self.head_bias)
+        projected = tf.reshape(self.project(rounded(dependents, self.products)), [-1, self.classes, heads.shape[-1]])
+        return _row_products(projected, rounded(heads + self.head_bias, self.products))[: tf.shape(heads)[0]]
 
     def compute_output_shape(self, dependents_shape: Shape, heads_shape: Shape) -> Shape:
         return None, self.classes

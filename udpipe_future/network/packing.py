@@ -18,6 +18,16 @@ def take(rows: Tensor, indices: Tensor) -> Tensor:
     return gather(rows)
 
 
+def permute(rows: Tensor, order: Tensor) -> Tensor:
+    """`take` of every row once, whose gradient needs no sums."""
+
+    @tf.custom_gradient
+    def gather(rows: Tensor) -> tuple[Tensor, object]:
+        return tf.gather(rows, order), lambda gradient: tf.gather(gradient, tf.math.invert_permutation(order))
+
+    return gather(rows)
+
+
 def starts_of(lengths: Tensor) -> Tensor:
     return tf.cumsum(lengths, exclusive=True)
 

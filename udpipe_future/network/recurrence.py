@@ -11,31 +11,10 @@ from typing import Protocol
 import tensorflow as tf
 
 from udpipe_future.network.packing import Tensor, starts_of
+from udpipe_future.network.products import kernel_gradient, product
 
 Tensors = Sequence[Tensor]
 Step = Callable[[Tensor, Tensors], tuple[Tensors, Tensors]]
-
-
-def product(left: Tensor, right: Tensor, transpose_left: bool = False) -> Tensor:
-    """A float32 result, computed in the precision of `right`."""
-    return tf.cast(tf.matmul(tf.cast(left, right.dtype), right, transpose_a=transpose_left), tf.float32)
-
-
-def projection(rows: Tensor, kernel: Tensor, frozen: int = 0) -> Tensor:
-    """`product` for large operands. The last `frozen` columns of the rows get no gradient."""
-
-    @tf.custom_gradient
-    def project(rows: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
-        def backward(gradient: Tensor) -> Tensors:
-            # An explicit transpose is faster than the product's own. The reshape stops TensorFlow from merging them.
-            learned = kernel[: kernel.shape[0] - frozen]
-            transposed = tf.reshape(tf.transpose(learned)[None], [tf.shape(gradient)[1], learned.shape[0]])
-            d_rows = tf.pad(product(gradient, transposed), [[0, 0], [0, frozen]])
-            return d_rows, tf.matmul(tf.cast(rows, kernel.dtype), tf.cast(gradient, kernel.dtype), transpose_a=True)
-
-        return product(rows, kernel), backward
-
-    return project(rows, tf.convert_to_tensor(kernel))
 
 
 def _before_sigmoid(output: Tensor, gradient: Tensor) -> Tensor:
@@ -117,23 +96,23 @@ def scan(cell: str, inputs: Tensor, recurrent_kernel: Tensor, running: Tensor, p
         outputs, history = loops.forward(tf.stop_gradient(inputs), tf.stop_gradient(kernel), running)
         return outputs, lambda d_outputs: loops.backward(d_outputs, kernel, running, history)
 
-    return run(inputs, tf.convert_to_tensor(recurrent_kernel))
+    return run(inputs, tf.cast(tf.convert_to_tensor(recurrent_kernel), products))
 
 
 class _Loops:
     """Traced once for all layers of a size, which saves seconds at every start."""
 
     def __init__(self, cell: str, units: int, products: str) -> None:
-        self.cell, self.units, self.products = CELLS[cell], units, products
+        self.cell, self.units = CELLS[cell], units
         self.widths = [gates * units for gates in self.cell.gates_per_product]
         inputs, outputs = tf.TensorSpec([None, sum(self.widths)]), tf.TensorSpec([None, units])
-        kernel, running = tf.TensorSpec([units, sum(self.widths)]), tf.TensorSpec([None], tf.int32)
+        kernel, running = tf.TensorSpec([units, sum(self.widths)], products), tf.TensorSpec([None], tf.int32)
         history = [tf.TensorSpec([], tf.variant)] * self.cell.saved
         self.forward = tf.function(self._forward, [inputs, kernel, running], autograph=False)
         self.backward = tf.function(self._backward, [outputs, kernel, running, history], autograph=False)
 
     def _forward(self, inputs: Tensor, kernel: Tensor, running: Tensor) -> tuple[Tensor, Tensors]:
-        kernels, starts = self._per_product(tf.cast(kernel, self.products)), starts_of(running)
+        kernels, starts = self._per_product(kernel), starts_of(running)
 
         def step(t: Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
             start, count = starts[t], running[t]
@@ -146,7 +125,7 @@ class _Loops:
 
     def _backward(self, d_outputs: Tensor, kernel: Tensor, running: Tensor, history: Tensors) -> Tensors:
         # Transposed once: a small product with a transposed operand is several times slower.
-        transposed = [tf.transpose(part) for part in self._per_product(tf.cast(kernel, self.products))]
+        transposed = [tf.transpose(part) for part in self._per_product(kernel)]
         starts = starts_of(running)
 
         def step(t: Tensor, d_state: Tensors) -> tuple[Tensors, Tensors]:
@@ -158,7 +137,7 @@ class _Loops:
 
         d_inputs = list(map(_joined, self._loop(step, running, self.widths, reverse=True), self.widths))
         d_kernels = [
-            product(_joined(operands, self.units), tf.cast(gradients, self.products), transpose_left=True)
+            kernel_gradient(_joined(operands, self.units), gradients, kernel.dtype)
             for operands, gradients in zip(history, d_inputs, strict=False)
         ]
         return tf.concat(d_inputs, axis=1), tf.concat(d_kernels, axis=1)
