@@ -4,11 +4,13 @@ Only oneDNN multiplies bfloat16 quickly, and it generates and keeps code for eac
 products get a few rows of zeros, which leaves a small set of shapes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
 from udpipe_future.network.packing import Tensor
+
+Multiply = Callable[[Tensor], Tensor]  # Rows → their product with a kernel, both in float32.
 
 # Every size up to 16, and then eight to an octave.
 _ROUND_SIZES = sorted({step << shift for step in range(16) for shift in range(27)})
@@ -24,9 +26,12 @@ def rounded(tensor: Tensor, products: str, axes: int = 1) -> Tensor:
     return tf.ensure_shape(padded, [None] * axes + tensor.shape[axes:])
 
 
-def product(rows: Tensor, kernel: Tensor) -> Tensor:
-    """A float32 result."""
-    return _result(tf.matmul(_operand(rows, kernel.dtype), kernel), rows)
+def multiplier(kernel: Tensor, transposed: bool = False) -> Multiply:
+    """The product with a kernel, or with its transpose. The kernel is laid out once, as its library reads it best."""
+    by_outputs = kernel.dtype != tf.float32
+    if transposed != by_outputs:  # The reshape stops TensorFlow from merging the transpose into the product.
+        kernel = tf.reshape(tf.transpose(kernel)[None], kernel.shape[::-1])
+    return lambda rows: _product(rows, kernel, by_outputs)
 
 
 def kernel_gradient(rows: Tensor, gradient: Tensor, dtype: tf.DType) -> Tensor:
@@ -34,18 +39,16 @@ def kernel_gradient(rows: Tensor, gradient: Tensor, dtype: tf.DType) -> Tensor:
 
 
 def projection(rows: Tensor, kernel: Tensor, products: str, frozen: int = 0) -> Tensor:
-    """`product` with gradients. The last `frozen` columns of the rows get none."""
+    """A product with gradients. The last `frozen` columns of the rows get none."""
 
     @tf.custom_gradient
     def project(rows: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
         def backward(gradient: Tensor) -> Sequence[Tensor]:
-            # An explicit transpose is faster than the product's own. The reshape stops TensorFlow from merging them.
-            learned = kernel[: kernel.shape[0] - frozen]
-            transposed = tf.reshape(tf.transpose(learned)[None], [tf.shape(gradient)[1], learned.shape[0]])
-            d_rows = tf.pad(product(gradient, transposed), [[0, 0], [0, frozen]])
+            learned = multiplier(kernel[: kernel.shape[0] - frozen], transposed=True)
+            d_rows = tf.pad(learned(gradient), [[0, 0], [0, frozen]])
             return d_rows, kernel_gradient(rows, gradient, kernel.dtype)
 
-        return product(rows, kernel), backward
+        return _product(rows, kernel), backward
 
     return project(rows, tf.cast(tf.convert_to_tensor(kernel), products))
 
@@ -54,5 +57,6 @@ def _operand(rows: Tensor, dtype: tf.DType) -> Tensor:
     return rounded(tf.cast(rows, dtype), dtype.name)
 
 
-def _result(result: Tensor, rows: Tensor) -> Tensor:
+def _product(rows: Tensor, kernel: Tensor, transposed: bool = False) -> Tensor:
+    result = tf.matmul(_operand(rows, kernel.dtype), kernel, transpose_b=transposed)
     return result if result.dtype == tf.float32 else tf.cast(result[: tf.shape(rows)[0]], tf.float32)

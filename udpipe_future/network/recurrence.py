@@ -11,9 +11,10 @@ from typing import Protocol
 import tensorflow as tf
 
 from udpipe_future.network.packing import Tensor, starts_of
-from udpipe_future.network.products import kernel_gradient, product
+from udpipe_future.network.products import Multiply, kernel_gradient, multiplier
 
 Tensors = Sequence[Tensor]
+Kernels = Sequence[Multiply]
 Step = Callable[[Tensor, Tensors], tuple[Tensors, Tensors]]
 
 
@@ -30,10 +31,10 @@ class Cell(Protocol):
     states: int  # The first is the output.
     saved: int  # Values kept for the way back. The first ones are the left operands of the products.
 
-    def forward(self, inputs: Tensors, state: Tensors, kernels: Tensors) -> tuple[Tensors, Tensors]:
+    def forward(self, inputs: Tensors, state: Tensors, kernels: Kernels) -> tuple[Tensors, Tensors]:
         """The new state, and the saved values."""
 
-    def backward(self, d_state: Tensors, saved: Tensors, transposed: Tensors) -> tuple[Tensors, Tensors]:
+    def backward(self, d_state: Tensors, saved: Tensors, transposed: Kernels) -> tuple[Tensors, Tensors]:
         """The gradients of the previous state, and of `inputs`."""
 
 
@@ -41,20 +42,20 @@ class LSTMCell:
     gates_per_product: tuple[int, ...] = (4,)
     states, saved = 2, 7
 
-    def forward(self, inputs: Tensors, state: Tensors, kernels: Tensors) -> tuple[Tensors, Tensors]:
+    def forward(self, inputs: Tensors, state: Tensors, kernels: Kernels) -> tuple[Tensors, Tensors]:
         h, c = state
-        i, f, g, o = tf.split(inputs[0] + product(h, kernels[0]), 4, axis=1)
+        i, f, g, o = tf.split(inputs[0] + kernels[0](h), 4, axis=1)
         i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
         new_c = f * c + i * g
         squashed = tf.tanh(new_c)
         return [o * squashed, new_c], [h, c, i, f, g, o, squashed]
 
-    def backward(self, d_state: Tensors, saved: Tensors, transposed: Tensors) -> tuple[Tensors, Tensors]:
+    def backward(self, d_state: Tensors, saved: Tensors, transposed: Kernels) -> tuple[Tensors, Tensors]:
         (d_h, d_c), (_, c, i, f, g, o, squashed) = d_state, saved
         d_c += _before_tanh(squashed, d_h * o)
         d_i, d_f = _before_sigmoid(i, d_c * g), _before_sigmoid(f, d_c * c)
         d_gates = tf.concat([d_i, d_f, _before_tanh(g, d_c * i), _before_sigmoid(o, d_h * squashed)], axis=1)
-        return [product(d_gates, transposed[0]), d_c * f], [d_gates]
+        return [transposed[0](d_gates), d_c * f], [d_gates]
 
 
 class GRUCell:
@@ -63,24 +64,24 @@ class GRUCell:
     gates_per_product: tuple[int, ...] = (2, 1)
     states, saved = 1, 5
 
-    def forward(self, inputs: Tensors, state: Tensors, kernels: Tensors) -> tuple[Tensors, Tensors]:
+    def forward(self, inputs: Tensors, state: Tensors, kernels: Kernels) -> tuple[Tensors, Tensors]:
         [h] = state
-        update, reset = tf.split(tf.sigmoid(inputs[0] + product(h, kernels[0])), 2, axis=1)
+        update, reset = tf.split(tf.sigmoid(inputs[0] + kernels[0](h)), 2, axis=1)
         reset_h = reset * h
-        candidate = tf.tanh(inputs[1] + product(reset_h, kernels[1]))
+        candidate = tf.tanh(inputs[1] + kernels[1](reset_h))
         return [candidate + update * (h - candidate)], [h, reset_h, update, reset, candidate]
 
-    def backward(self, d_state: Tensors, saved: Tensors, transposed: Tensors) -> tuple[Tensors, Tensors]:
+    def backward(self, d_state: Tensors, saved: Tensors, transposed: Kernels) -> tuple[Tensors, Tensors]:
         [d_h], (h, _, update, reset, candidate) = d_state, saved
         d_kept = d_h * update
         d_candidate = _before_tanh(candidate, d_h - d_kept)
-        d_reset_h = product(d_candidate, transposed[1])
+        d_reset_h = transposed[1](d_candidate)
         d_update, d_reset = (
             _before_sigmoid(update, d_h * (h - candidate)),
             _before_sigmoid(reset, d_reset_h * h),
         )
         d_gates = tf.concat([d_update, d_reset], axis=1)
-        return [d_kept + d_reset_h * reset + product(d_gates, transposed[0])], [d_gates, d_candidate]
+        return [d_kept + d_reset_h * reset + transposed[0](d_gates)], [d_gates, d_candidate]
 
 
 CELLS: dict[str, Cell] = {"LSTM": LSTMCell(), "GRU": GRUCell()}
@@ -112,7 +113,7 @@ class _Loops:
         self.backward = tf.function(self._backward, [outputs, kernel, running, history], autograph=False)
 
     def _forward(self, inputs: Tensor, kernel: Tensor, running: Tensor) -> tuple[Tensor, Tensors]:
-        kernels, starts = self._per_product(kernel), starts_of(running)
+        kernels, starts = list(map(multiplier, self._per_product(kernel))), starts_of(running)
 
         def step(t: Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
             start, count = starts[t], running[t]
@@ -124,8 +125,7 @@ class _Loops:
         return _joined(outputs, self.units), history
 
     def _backward(self, d_outputs: Tensor, kernel: Tensor, running: Tensor, history: Tensors) -> Tensors:
-        # Transposed once: a small product with a transposed operand is several times slower.
-        transposed = [tf.transpose(part) for part in self._per_product(kernel)]
+        transposed = [multiplier(part, transposed=True) for part in self._per_product(kernel)]
         starts = starts_of(running)
 
         def step(t: Tensor, d_state: Tensors) -> tuple[Tensors, Tensors]:
