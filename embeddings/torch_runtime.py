@@ -32,12 +32,11 @@ def start(hardware: Hardware, may_reduce_precision: bool) -> Placement:
     if hardware.device == "gpu" and not torch.cuda.is_available():
         raise InputError("torch finds no GPU. Install its CUDA build, or leave out --device gpu.")
     on_gpu = hardware.device != "cpu" and torch.cuda.is_available()
-    has = {} if on_gpu else torch.cpu.get_capabilities()
-    precision, int8 = hardware.precision, hardware.precision == "int8"
+    has, int8 = {} if on_gpu else torch.cpu.get_capabilities(), hardware.precision == "int8"
     if int8 and not (has.get("avx512_vnni") or has.get("avx_vnni")):
         raise InputError("--precision int8 needs an x86 CPU with VNNI instructions")
-    if precision in ("auto", "int8"):
-        precision = "bfloat16" if (may_reduce_precision or int8) and has.get("avx512_bf16") else "float32"
+    reduced = hardware.precision == "bfloat16" if on_gpu else hardware.uses_bfloat16(may_reduce_precision)
+    precision = "bfloat16" if reduced else "float32"
     where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({hardware.cores} threads"
     description = f"{where}, {'int8 and ' * int8}{precision})"
     return Placement(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, precision), description, int8)

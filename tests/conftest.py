@@ -18,8 +18,7 @@ from udpipe_future.cli.main import main
 from udpipe_future.hardware import Hardware
 from udpipe_future.network import runtime
 
-# As in `runtime.start`, which comes too late here: collecting the tests imports TensorFlow.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+runtime.load_tensorflow(Hardware())  # Before collecting the tests imports it with other settings.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import platform
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -11,12 +12,15 @@ from udpipe_future.errors import InputError
 Device = Literal["auto", "cpu", "gpu"]
 Precision = Literal["auto", "float32", "bfloat16", "int8"]
 
+# Of Slurm, Grid Engine, PBS and LSF, which do not always enforce what they grant.
+SCHEDULER_VARIABLES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hardware:
     device: Device = "auto"
     threads: int | None = None  # None: all that the process may use.
-    precision: Precision = "auto"  # Of matrix products. Each stage documents what `auto` is for it.
+    precision: Precision = "auto"  # Of matrix products.
 
     def __post_init__(self) -> None:
         for name, allowed in (("device", get_args(Device)), ("precision", get_args(Precision))):
@@ -29,13 +33,33 @@ class Hardware:
     def cores(self) -> int:
         return self.threads or available_cores()
 
+    @property
+    def is_unconstrained(self) -> bool:
+        """Whether stages may run side by side, each with all its threads, without taking more cores than allowed."""
+        return self.cores >= _enforced_cores() > 1
 
-@functools.cache
+    def uses_bfloat16(self, by_default: bool) -> bool:
+        """On the CPU."""
+        return has_bfloat16() and (by_default if self.precision == "auto" else self.precision != "float32")
+
+
 def available_cores() -> int:
     """The cores that this process may use, within a container's or a scheduler's limit."""
+    granted = (os.environ.get(name, "") for name in SCHEDULER_VARIABLES)
+    return min([_enforced_cores(), *(int(text) for text in granted if text.isdecimal() and int(text))])
+
+
+@functools.cache
+def _enforced_cores() -> int:
     from loky import cpu_count
 
     return int(cpu_count())
+
+
+def has_bfloat16() -> bool:
+    from numpy._core._multiarray_umath import __cpu_features__
+
+    return bool(__cpu_features__.get("AVX512BF16"))
 
 
 def keep_freed_memory() -> None:

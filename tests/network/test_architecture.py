@@ -11,6 +11,7 @@ from udpipe_future.network import runtime
 from udpipe_future.network.architecture import Execution, build_models
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
+from udpipe_future.network.products import Products
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.treebank.sentence import Sentence, Word
 
@@ -65,9 +66,13 @@ def test_a_gpu_equals_the_cpu():
     assert_same(*results, tolerance=1e-4)
 
 
-def test_bfloat16_products_stay_close(cpu):
+def test_rounded_shapes_change_nothing_and_bfloat16_stays_close(cpu):
     config = NetworkConfig(**SMALL)
-    exact, reduced = (logits_and_gradients(trainer_of(config, products=p), config) for p in ("float32", "bfloat16"))
+    exact, rounded, reduced = (
+        logits_and_gradients(trainer_of(config, products=products), config)
+        for products in (Products(), Products(round_shapes=True), Products("bfloat16", round_shapes=True))
+    )
+    assert_same(exact, rounded)
     assert_same(exact, reduced, tolerance=0.1)
     assert not np.array_equal(exact["UPOS"], reduced["UPOS"])
 

@@ -9,6 +9,7 @@ from udpipe_future.errors import InputError
 from udpipe_future.features.vocabulary import ROOT
 from udpipe_future.network import layers
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
+from udpipe_future.network.products import Products
 
 Tensor: TypeAlias = keras.KerasTensor
 TAG_EMBEDDING_DIM = 128
@@ -19,7 +20,7 @@ class Execution:
     """How the same weights are run."""
 
     stock_cells: tuple[str, ...] = ()  # Cells that run through `keras.layers` and not packed.
-    products: str = "float32"  # The precision of the matrix products.
+    products: Products = Products()  # noqa: RUF009 - it is immutable.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ def build_models(config: NetworkConfig, sizes: Sizes, execution: Execution) -> M
 
 class _Builder:
     def __init__(self, config: NetworkConfig, sizes: Sizes, execution: Execution) -> None:
-        self.config, self.sizes, self.execution = config, sizes, execution
+        self.config, self.sizes = config, sizes
+        self.stock_cells, self.products = execution.stock_cells, execution.products
+        self.initializer = "zeros" if self.products.fixed_weights else "glorot_uniform"  # Drawing them takes time.
         self.inputs: dict[str, Tensor] = {}
         self.lengths = self.input("lengths")
 
@@ -63,12 +66,14 @@ class _Builder:
         """Each node's input vector, and its character-level part, which the lemmatizer also reads."""
         config, sizes, parts = self.config, self.sizes, []
         if config.we_dim:
-            parts.append(_embedding(sizes.forms, config.we_dim, "word_embedding")(self.input("form_ids")))
+            parts.append(self.embedding(sizes.forms, config.we_dim, "word_embedding")(self.input("form_ids")))
         characters = self.characters() if config.cle_dim else None
         if characters is not None:
             parts = [parts[0] + characters] if config.we_dim == 2 * config.cle_dim else [*parts, characters]
         if sizes.variants > 1:
-            parts.append(_embedding(sizes.variants, config.variant_dim, "variant_embedding")(self.input("variant_ids")))
+            parts.append(
+                self.embedding(sizes.variants, config.variant_dim, "variant_embedding")(self.input("variant_ids"))
+            )
         if sizes.word_vectors:
             parts.append(self.input("word_vectors", sizes.word_vectors))
         if sizes.contextual:
@@ -79,7 +84,7 @@ class _Builder:
 
     def characters(self) -> Tensor:
         dim, ids, lengths = self.config.cle_dim, self.input("char_ids"), self.input("spelling_lengths")
-        embedded = _embedding(self.sizes.characters, dim, "character_embedding")(ids)
+        embedded = self.embedding(self.sizes.characters, dim, "character_embedding")(ids)
         forward, backward = self.birnn("GRU", dim, "character_rnn")(self.dropout(embedded), lengths, ids)
         return layers.FinalStates()(forward, backward, lengths, self.input("spelling_ids"))
 
@@ -91,15 +96,13 @@ class _Builder:
             hidden = self.dense_stack(states, config.rnn_cell_dim, config.tag_layers, tag)
             if tag == "LEMMAS" and characters is not None:
                 hidden = _concatenate([hidden, layers.DropRoot()(characters, self.lengths)])
-            logits[tag] = layers.Dense(self.sizes.classes[tag], None, self.execution.products, name=f"{tag}_output")(
-                hidden
-            )
+            logits[tag] = self.dense(self.sizes.classes[tag], None, f"{tag}_output")(hidden)
         return logits
 
     def predicted_tags(self, logits: dict[str, Tensor]) -> list[Tensor]:
         """Without shared layers, the parser reads the tagger's decisions, as in a pipeline."""
         return [
-            _embedding(self.sizes.classes[tag], TAG_EMBEDDING_DIM, f"{tag}_embedding")(
+            self.embedding(self.sizes.classes[tag], TAG_EMBEDDING_DIM, f"{tag}_embedding")(
                 layers.BestClassIds(ROOT)(logits[tag], self.lengths)
             )
             for tag in TAGS_READ_BY_PARSER
@@ -110,7 +113,7 @@ class _Builder:
         dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
         dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
         heads = self.dense_stack(states, dim, depth, "arc_head")
-        return layers.BiaffineArcs(self.execution.products, name="arc_biaffine")(dependents, heads, self.lengths)
+        return layers.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
 
     def labeller(self, width: int) -> keras.Model:
         dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
@@ -119,9 +122,7 @@ class _Builder:
             layers.DropRoot()(states, lengths),
             layers.HeadStates()(states, heads, lengths),
         )
-        logits = layers.BiaffineLabels(
-            self.sizes.classes["DEPREL"], products=self.execution.products, name="label_biaffine"
-        )(
+        logits = layers.BiaffineLabels(self.sizes.classes["DEPREL"], products=self.products, name="label_biaffine")(
             self.dense_stack(dependent_states, dim, depth, "label_dependent", residual_from=1),
             self.dense_stack(head_states, dim, depth, "label_head", residual_from=1),
         )
@@ -140,15 +141,19 @@ class _Builder:
 
     def dense_stack(self, rows: Tensor, dim: int, depth: int, name: str, residual_from: int = 0) -> Tensor:
         for level in range(depth):
-            outputs = self.dropout(
-                layers.Dense(dim, "tanh", self.execution.products, name=f"{name}_hidden_{level}")(rows)
-            )
+            outputs = self.dropout(self.dense(dim, "tanh", f"{name}_hidden_{level}")(rows))
             rows = rows + outputs if level >= residual_from and rows.shape[-1] == dim else outputs
         return rows
 
     def birnn(self, cell: str, units: int, name: str, frozen: int = 0) -> layers.BiRNN:
-        packed = cell not in self.execution.stock_cells
-        return layers.BiRNN(cell, units, packed, self.execution.products, frozen, name=name)
+        packed = cell not in self.stock_cells
+        return layers.BiRNN(cell, units, packed, frozen, products=self.products, name=name)
+
+    def dense(self, units: int, activation: str | None, name: str) -> layers.Dense:
+        return layers.Dense(units, activation, kernel_initializer=self.initializer, products=self.products, name=name)
+
+    def embedding(self, rows: int, dim: int, name: str) -> layers.Embedding:
+        return layers.Embedding(rows, dim, self.initializer, name=name)
 
     def dropout(self, rows: Tensor) -> Tensor:
         return keras.layers.Dropout(self.config.dropout)(rows)
@@ -160,10 +165,6 @@ class _Builder:
 
 def _input(name: str, width: int | None = None) -> Tensor:
     return keras.Input((width,), name=name) if width else keras.Input((), dtype="int32", name=name)
-
-
-def _embedding(rows: int, dim: int, name: str) -> layers.Embedding:
-    return layers.Embedding(rows, dim, "glorot_uniform", name=name)
 
 
 def _concatenate(parts: list[Tensor]) -> Tensor:

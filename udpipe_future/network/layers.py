@@ -1,13 +1,14 @@
 """The network's building blocks. Axes are named as in `features.batches`."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, permute, starts_of, take, unpad
-from udpipe_future.network.products import projection, rounded
+from udpipe_future.network.products import Products
 from udpipe_future.network.recurrence import CELLS, scan
 
 Shape = tuple[int | None, ...]
@@ -22,23 +23,23 @@ class Embedding(keras.layers.Embedding):
         return tf.gather(self.embeddings.value, ids)
 
 
-@serializable
-class Dense(keras.layers.Dense):
-    """Keras's, with its product in a chosen precision."""
-
-    def __init__(self, units: int, activation: str | None = None, products: str = "float32", **kwargs: Any) -> None:
-        super().__init__(units, activation, **kwargs)
-        self.products = products
-
-    def call(self, rows: Tensor) -> Tensor:
-        return self.activation(tf.nn.bias_add(projection(rows, self.kernel, self.products), self.bias))
+class _Multiplying(keras.layers.Layer):
+    def __init__(self, *args: Any, products: Sequence[Any] = (), **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.products = Products(*products)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "products": self.products}
+        return {**super().get_config(), "products": list(self.products)}
 
 
 @serializable
-class BiRNN(keras.layers.Layer):
+class Dense(_Multiplying, keras.layers.Dense):
+    def call(self, rows: Tensor) -> Tensor:
+        return self.activation(tf.nn.bias_add(self.products.project(rows, self.kernel), self.bias))
+
+
+@serializable
+class BiRNN(_Multiplying):
     """Both directions' outputs, [rows, units] each, for rows that are sequences of the given lengths.
 
     Stock Keras layers own the weights. With `packed` they never run, and no padding is computed; without
@@ -48,11 +49,9 @@ class BiRNN(keras.layers.Layer):
     `frozen` promises that nothing learns from the gradient of so many last columns.
     """
 
-    def __init__(
-        self, cell: str, units: int, packed: bool = True, products: str = "float32", frozen: int = 0, **kwargs: Any
-    ) -> None:
+    def __init__(self, cell: str, units: int, packed: bool = True, frozen: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.cell, self.units, self.packed, self.products, self.frozen = cell, units, packed, products, frozen
+        self.cell, self.units, self.packed, self.frozen = cell, units, packed, frozen
 
     def build(self, rows_shape: Shape, lengths_shape: Shape) -> None:
         width = rows_shape[-1]
@@ -72,7 +71,8 @@ class BiRNN(keras.layers.Layer):
         def open_gates(shape: Shape, dtype: str) -> Tensor:
             return tf.repeat([1.0, 0.0], widths)
 
-        common = {"kernel_initializer": glorot, "recurrent_initializer": glorot, "return_sequences": True}
+        initial = "zeros" if self.products.fixed_weights else glorot
+        common = {"kernel_initializer": initial, "recurrent_initializer": initial, "return_sequences": True}
         if self.cell == "GRU":
             return keras.layers.GRU(self.units, reset_after=False, bias_initializer=open_gates, name=name, **common)
         return keras.layers.LSTM(self.units, unit_forget_bias=True, name=name, **common)
@@ -90,7 +90,7 @@ class BiRNN(keras.layers.Layer):
 
         def run(weights: keras.layers.Layer, order: Tensor) -> Tensor:
             def project(rows: Tensor) -> Tensor:
-                return tf.nn.bias_add(projection(rows, weights.kernel, self.products, self.frozen), weights.bias)
+                return tf.nn.bias_add(self.products.project(rows, weights.kernel, self.frozen), weights.bias)
 
             if row_ids is None or training:
                 inputs = project(permute(rows, order))
@@ -109,7 +109,7 @@ class BiRNN(keras.layers.Layer):
         return (None, self.units), (None, self.units)
 
     def get_config(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("cell", "units", "packed", "products", "frozen")}
+        own = {name: getattr(self, name) for name in ("cell", "units", "packed", "frozen")}
         return {**super().get_config(), **own}
 
 
@@ -160,12 +160,8 @@ class HeadStates(keras.layers.Layer):
         return take(nodes, tf.gather(starts_of(lengths + 1), sentence) + heads)
 
 
-class _Biaffine(keras.layers.Layer):
+class _Biaffine(_Multiplying):
     """(dependent + bias) · kernel · (head + bias), after Dozat and Manning 2017."""
-
-    def __init__(self, products: str = "float32", **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.products = products
 
     def add_weights(self, dim: int | None, scores: int) -> None:
         assert dim
@@ -174,10 +170,7 @@ class _Biaffine(keras.layers.Layer):
         self.kernel = self.add_weight((dim, scores * dim), "zeros", name="kernel")
 
     def project(self, dependents: Tensor) -> Tensor:
-        return projection(dependents + self.dependent_bias, self.kernel, self.products)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "products": self.products}
+        return self.products.project(dependents + self.dependent_bias, self.kernel)
 
 
 @serializable
@@ -193,7 +186,7 @@ class BiaffineArcs(_Biaffine):
     def call(self, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
         candidates = pad(heads + self.head_bias, lengths + 1)  # [sentences, 1 + longest, dim]
         projected = pad(self.project(dependents), lengths)
-        logits = tf.matmul(*(rounded(part, self.products, 2) for part in (projected, candidates)), transpose_b=True)
+        logits = tf.matmul(self.products.rounded(projected, 2), self.products.rounded(candidates, 2), transpose_b=True)
         real = tf.sequence_mask(tf.gather(lengths + 1, coordinates(lengths)[0]))
         return tf.where(real, unpad(logits, lengths)[:, : tf.shape(real)[1]], -math.inf)
 
@@ -223,8 +216,8 @@ class BiaffineLabels(_Biaffine):
         self.add_weights(dependents_shape[-1], self.classes)
 
     def call(self, dependents: Tensor, heads: Tensor) -> Tensor:
-        projected = tf.reshape(self.project(rounded(dependents, self.products)), [-1, self.classes, heads.shape[-1]])
-        return _row_products(projected, rounded(heads + self.head_bias, self.products))[: tf.shape(heads)[0]]
+        projected = tf.reshape(self.project(self.products.rounded(dependents)), [-1, self.classes, heads.shape[-1]])
+        return _row_products(projected, self.products.rounded(heads + self.head_bias))[: tf.shape(heads)[0]]
 
     def compute_output_shape(self, dependents_shape: Shape, heads_shape: Shape) -> Shape:
         return None, self.classes

@@ -12,6 +12,7 @@ from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.network.architecture import Execution, build_models
 from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.network.products import Products
 from udpipe_future.network.runtime import Placement
 
 
@@ -26,10 +27,12 @@ class Network:
         sizes: Sizes,
         placement: Placement,
         weights: Mapping[str, Any] | None = None,
+        training: bool = False,
     ) -> None:
-        self.config, self.sizes, self.placement = config, sizes, placement
+        self.config, self.sizes, self.placement, self.training = config, sizes, placement, training
+        products = Products(placement.products, placement.onednn, fixed_weights=not training)
         # cuDNN has no kernel for the original's GRU, so that stays packed on a GPU too.
-        execution = Execution(stock_cells=("LSTM",) if placement.on_gpu else (), products=placement.products)
+        execution = Execution(stock_cells=("LSTM",) if placement.on_gpu else (), products=products)
         with tf.device(placement.device):
             self.models = build_models(config, sizes, execution)
         self._traced: dict[str, Any] = {}
@@ -74,6 +77,8 @@ class Network:
             if value.shape != tuple(variable.shape):
                 raise InputError(f"The weights do not fit: {name} is {value.shape}, not {tuple(variable.shape)}")
             variable.assign(value)
+        if not self.training:
+            self._traced.clear()  # They hold the old weights.
 
 
 def _compiled(model: keras.Model) -> Any:

@@ -6,15 +6,15 @@ the state's gradient, and each weight gradient is one product after it. Gates ar
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import tensorflow as tf
 
 from udpipe_future.network.packing import Tensor, starts_of
-from udpipe_future.network.products import Multiply, kernel_gradient, multiplier
+from udpipe_future.network.products import Products
 
 Tensors = Sequence[Tensor]
-Kernels = Sequence[Multiply]
+Kernels = Sequence[Callable[[Tensor], Tensor]]  # Each multiplies rows by its part of the recurrent kernel.
 Step = Callable[[Tensor, Tensors], tuple[Tensors, Tensors]]
 
 
@@ -87,45 +87,54 @@ class GRUCell:
 CELLS: dict[str, Cell] = {"LSTM": LSTMCell(), "GRU": GRUCell()}
 
 
-def scan(cell: str, inputs: Tensor, recurrent_kernel: Tensor, running: Tensor, products: str) -> Tensor:
+def scan(cell: str, inputs: Tensor, recurrent_kernel: Any, running: Tensor, products: Products) -> Tensor:
     """Outputs [rows, units] from projected inputs [rows, gates × units], both in the order of a `Packing`."""
     loops = _loops(cell, recurrent_kernel.shape[0], products)
 
+    def forward(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, Tensors]:
+        with products.preparing():
+            parts = [products.laid_out(part) for part in loops.per_product(kernel)]
+        outputs, history = loops.forward(inputs, parts, running)
+        return outputs, history
+
     @tf.custom_gradient
-    def run(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
+    def learning(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
         # Hidden from the tape, which would otherwise prepare its own backward pass.
-        outputs, history = loops.forward(tf.stop_gradient(inputs), tf.stop_gradient(kernel), running)
+        outputs, history = forward(tf.stop_gradient(inputs), tf.stop_gradient(kernel))
         return outputs, lambda d_outputs: loops.backward(d_outputs, kernel, running, history)
 
-    return run(inputs, tf.cast(tf.convert_to_tensor(recurrent_kernel), products))
+    kernel = products.kernel(recurrent_kernel)
+    return forward(inputs, kernel)[0] if products.fixed_weights else learning(inputs, kernel)
 
 
 class _Loops:
     """Traced once for all layers of a size, which saves seconds at every start."""
 
-    def __init__(self, cell: str, units: int, products: str) -> None:
-        self.cell, self.units = CELLS[cell], units
+    def __init__(self, cell: str, units: int, products: Products) -> None:
+        self.cell, self.units, self.products = CELLS[cell], units, products
         self.widths = [gates * units for gates in self.cell.gates_per_product]
+        self.saved = 0 if products.fixed_weights else self.cell.saved
         inputs, outputs = tf.TensorSpec([None, sum(self.widths)]), tf.TensorSpec([None, units])
-        kernel, running = tf.TensorSpec([units, sum(self.widths)], products), tf.TensorSpec([None], tf.int32)
-        history = [tf.TensorSpec([], tf.variant)] * self.cell.saved
-        self.forward = tf.function(self._forward, [inputs, kernel, running], autograph=False)
+        kernel, running = tf.TensorSpec([units, sum(self.widths)], products.dtype), tf.TensorSpec([None], tf.int32)
+        parts = [tf.TensorSpec([None, None], products.dtype)] * len(self.widths)
+        history = [tf.TensorSpec([], tf.variant)] * self.saved
+        self.forward = tf.function(self._forward, [inputs, parts, running], autograph=False)
         self.backward = tf.function(self._backward, [outputs, kernel, running, history], autograph=False)
 
-    def _forward(self, inputs: Tensor, kernel: Tensor, running: Tensor) -> tuple[Tensor, Tensors]:
-        kernels, starts = list(map(multiplier, self._per_product(kernel))), starts_of(running)
+    def _forward(self, inputs: Tensor, parts: Tensors, running: Tensor) -> tuple[Tensor, Tensors]:
+        kernels, starts = self._multipliers(parts), starts_of(running)
 
         def step(t: Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
             start, count = starts[t], running[t]
-            now = self._per_product(inputs[start : start + count])
+            now = self.per_product(inputs[start : start + count])
             state, saved = self.cell.forward(now, [part[:count] for part in state], kernels)
-            return state, [state[0], *saved]
+            return state, [state[0], *saved[: self.saved]]
 
-        outputs, *history = self._loop(step, running, [self.units] * (1 + self.cell.saved), reverse=False)
+        outputs, *history = self._loop(step, running, [self.units] * (1 + self.saved), reverse=False)
         return _joined(outputs, self.units), history
 
     def _backward(self, d_outputs: Tensor, kernel: Tensor, running: Tensor, history: Tensors) -> Tensors:
-        transposed = [multiplier(part, transposed=True) for part in self._per_product(kernel)]
+        transposed = self._multipliers([self.products.laid_out(part, True) for part in self.per_product(kernel)])
         starts = starts_of(running)
 
         def step(t: Tensor, d_state: Tensors) -> tuple[Tensors, Tensors]:
@@ -137,7 +146,7 @@ class _Loops:
 
         d_inputs = list(map(_joined, self._loop(step, running, self.widths, reverse=True), self.widths))
         d_kernels = [
-            kernel_gradient(_joined(operands, self.units), gradients, kernel.dtype)
+            self.products.kernel_gradient(_joined(operands, self.units), gradients)
             for operands, gradients in zip(history, d_inputs, strict=False)
         ]
         return tf.concat(d_inputs, axis=1), tf.concat(d_kernels, axis=1)
@@ -162,7 +171,10 @@ class _Loops:
         loop = tf.while_loop(lambda done, *_: done < steps, body, (0, state, lists), invariants, 1)
         return list(loop[2])
 
-    def _per_product(self, tensor: Tensor) -> Tensors:
+    def _multipliers(self, parts: Tensors) -> Kernels:
+        return [functools.partial(self.products.multiply, laid_out=part) for part in parts]
+
+    def per_product(self, tensor: Tensor) -> Tensors:
         return tf.split(tensor, self.widths, axis=1) if len(self.widths) > 1 else [tensor]
 
 

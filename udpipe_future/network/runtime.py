@@ -1,7 +1,6 @@
 """Starting TensorFlow. Call `start` before importing the modules that use it."""
 
 import contextlib
-import logging
 import os
 import sys
 import tempfile
@@ -9,14 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from udpipe_future.errors import InputError
-from udpipe_future.hardware import Hardware, keep_freed_memory
-
-log = logging.getLogger(__name__)
+from udpipe_future.hardware import Hardware, has_bfloat16, keep_freed_memory
 
 
 class Placement(NamedTuple):
     on_gpu: bool
     products: str
+    onednn: bool
     description: str
 
     @property
@@ -24,10 +22,8 @@ class Placement(NamedTuple):
         return "/GPU:0" if self.on_gpu else "/CPU:0"
 
 
-def start(hardware: Hardware, training: bool = False) -> Placement:
-    """Only training may reduce the precision. In prediction, preparing each new shape costs more than it gains."""
-    reduced = training and hardware.precision == "bfloat16"
-    threads = load_tensorflow(hardware, reduced)
+def start(hardware: Hardware, may_reduce_precision: bool = False) -> Placement:
+    threads = load_tensorflow(hardware)
     import tensorflow as tf
 
     gpus = tf.config.list_physical_devices("GPU")
@@ -35,22 +31,22 @@ def start(hardware: Hardware, training: bool = False) -> Placement:
         raise InputError('TensorFlow finds no GPU. On Linux, the extra `gpu` brings CUDA: pip install ".[gpu]"')
     if gpus and hardware.device != "cpu":
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
-        return Placement(True, "float32", f"the GPU ({name})")
-    products = "bfloat16" if reduced else "float32"
-    return Placement(False, products, f"the CPU ({threads} threads, {products})")
+        return Placement(True, "float32", False, f"the GPU ({name})")
+    onednn = os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
+    products = "bfloat16" if onednn and hardware.uses_bfloat16(may_reduce_precision) else "float32"
+    return Placement(False, products, onednn, f"the CPU ({threads} threads, {products})")
 
 
 _threads: list[int] = []
 
 
-def load_tensorflow(hardware: Hardware, reduced: bool = False) -> int:
+def load_tensorflow(hardware: Hardware) -> int:
     """Import and configure TensorFlow. Its thread pools are made once, so the first call's count stays."""
     if _threads:
         return _threads[0]
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # oneDNN keeps code and buffers for each shape of product, and every batch has new ones. That costs over a
-    # gigabyte and gains nothing in float32, but only oneDNN multiplies bfloat16 quickly.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(reduced)))
+    # Only oneDNN multiplies bfloat16 quickly. In float32 it gains nothing, and on older processors it is slower.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(has_bfloat16())))
     threads = hardware.cores
     os.environ["KERAS_BACKEND"] = "tensorflow"
     keep_freed_memory()

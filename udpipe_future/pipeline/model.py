@@ -31,7 +31,7 @@ class ContextualInput:
 class ModelConfig:
     network: NetworkConfig
     contextual: tuple[ContextualInput, ...] = ()
-    faithful: bool = False  # Its embedders compute in float32, as the original's do.
+    faithful: bool = False  # It and its embedders compute in float32, as the original does.
     empty_lemmas: bool = False  # See `Decoder`.
     calibration: dict[str, Calibration] = field(default_factory=dict)  # By column.
 
@@ -64,16 +64,16 @@ class Model:
     notice: str = ""  # The licence and origin of imported weights.
     stored_weights: dict[str, Any] | None = None  # What the network starts from; None for random ones.
     hardware: Hardware = field(default_factory=Hardware)
-    training: bool = False
+    training: bool = False  # Whether its weights are to change.
     name: str = "the model"
     checksum: str = ""  # Of the folder that it was loaded from.
 
     @functools.cached_property
     def network(self) -> "Network":
-        placement = runtime.start(self.hardware, self.training)
+        placement = runtime.start(self.hardware, may_reduce_precision=not self.config.faithful)
         from udpipe_future.network.network import Network
 
-        network = Network(self.config.network, self.sizes, placement, self.stored_weights)
+        network = Network(self.config.network, self.sizes, placement, self.stored_weights, self.training)
         self.stored_weights = None
         return network
 

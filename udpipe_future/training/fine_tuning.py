@@ -64,7 +64,9 @@ def extended_model(initial: Model, vocabularies: Vocabularies) -> Model:
         table = np.pad(
             table, [(0, sizes[name][1] - sizes[name][0]) for name in ("UPOS", "FEATS")], constant_values=True
         )
-    return dataclasses.replace(initial, vocabularies=vocabularies, stored_weights=weights, consistent_feats=table)
+    return dataclasses.replace(
+        initial, vocabularies=vocabularies, stored_weights=weights, consistent_feats=table, training=True
+    )
 
 
 def _grow_label_kernel(weights: Arrays, before: int, after: int) -> None:

@@ -25,7 +25,7 @@ def settings_of(inputs: Inputs) -> Record:
         **dataclasses.asdict(inputs.preset.network),
         **dataclasses.asdict(inputs.preset.training),
         "partial": inputs.job.partial,
-        "bfloat16": inputs.job.hardware.precision == "bfloat16",
+        "precision": inputs.job.hardware.precision,
         "data": inputs.digests,
         "contextual": [cache.record.identity if cache.record else cache.checksum for cache in caches],
         "word_vectors": inputs.word_vectors and inputs.word_vectors.digest(),

@@ -60,8 +60,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         schedule = Schedule.fit(config, len(examples), words)
         log.info("Training data: %d sentences, %d words", len(examples), words)
 
-        model.training = True
-        runtime.start(job.hardware, training=True)
+        runtime.load_tensorflow(job.hardware)
         from udpipe_future.training.fit import fit, seed_everything
 
         seed_everything(config.seed)
@@ -118,6 +117,7 @@ def _untrained_model(inputs: Inputs, examples: Sequence[Example]) -> Model:
         vocabularies=Vocabularies.build(sentences, **counting),
         word_vectors=inputs.word_vectors,
         hardware=inputs.job.hardware,
+        training=True,
     )
 
 
