@@ -1,6 +1,8 @@
 """FastText vectors: training them as the paper did, and reading the formats that they come in."""
 
+import contextlib
 import itertools
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,7 +15,7 @@ from udpipe_future.child import call_in_child
 from udpipe_future.errors import InputError, needs_extra, unreadable
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.files import read_lines
+from udpipe_future.files import read_lines, writing
 from udpipe_future.progress import Progress
 
 from .fasttext_settings import FastTextSettings
@@ -43,7 +45,7 @@ def convert_vectors(source: Path, output: Path, max_words: int | None, encoding:
     elif source.suffix == ".bin":
         library = _library()
         with unreadable(source, "a FastText model"):
-            model = library.load_model(str(source))
+            model = library.load_model(os.fsencode(source))
         _write(_rows_of(model), output, max_words)
     else:
         _write(_read_text_vectors(source, encoding), output, max_words)
@@ -52,7 +54,7 @@ def convert_vectors(source: Path, output: Path, max_words: int | None, encoding:
 def _train(corpus: Path, output: Path, settings: FastTextSettings, progress: Progress) -> None:
     try:
         model = _library().train_unsupervised(
-            str(corpus), model="skipgram", dim=settings.dim, minCount=settings.min_count, epoch=settings.epochs,
+            os.fsencode(corpus), model="skipgram", dim=settings.dim, minCount=settings.min_count, epoch=settings.epochs,
             neg=NEGATIVE_SAMPLES, bucket=settings.buckets, thread=max(settings.threads, MIN_THREADS), verbose=0,
         )  # fmt: skip
     except (ValueError, RuntimeError) as error:
@@ -115,10 +117,12 @@ def _write(rows: Rows, output: Path, max_words: int | None) -> None:
         WordVectors(words, np.memmap(path, np.float32, "r").reshape(len(words), -1)).write_npz(output)
 
 
-def _scratch(output: Path) -> tempfile.TemporaryDirectory[str]:
+@contextlib.contextmanager
+def _scratch(output: Path) -> Iterator[str]:
     """Beside the output, since the system's temporary folder may be too small for a corpus."""
     output.parent.mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(prefix=".partial-", dir=output.parent)
+    with writing(output), tempfile.TemporaryDirectory(prefix=".partial-", dir=output.parent) as folder:
+        yield folder
 
 
 def _library() -> Any:

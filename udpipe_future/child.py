@@ -87,7 +87,7 @@ def _serve() -> None:
     logger.setLevel(logging.INFO)
     try:
         send("result", function(*arguments, lambda *state: send("progress", state)))
-    except (InputError, OSError) as error:
+    except (InputError, OSError, MemoryError) as error:
         send("error", error)
 
 

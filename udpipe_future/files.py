@@ -6,6 +6,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,7 +24,12 @@ TEXT_PIECE_CHARACTERS = 20_000
 
 
 def display_name(path: PathLike) -> str:
-    return "standard input" if str(path) == STANDARD_STREAM else str(path)
+    return "standard input" if str(path) == STANDARD_STREAM else printable(str(path))
+
+
+def printable(name: str) -> str:
+    """A file's name or an argument as Unicode. Bytes that the locale cannot read reach us as surrogates."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def is_stream(path: PathLike) -> bool:
@@ -82,6 +88,17 @@ def _open(path: PathLike, encoding: str, newline: str | None) -> TextIO:
 
 
 @contextlib.contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Name the place when a write fails, as on a full disk. The system names it only when a file is opened."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename or isinstance(error, ChildProcessError):
+            raise
+        raise OSError(error.errno, error.strerror or f"it could not be written ({error})", str(path)) from error
+
+
+@contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path, for a file or a new folder, that becomes `path` if the block succeeds."""
     target = Path(path).resolve()  # Write through a symbolic link, not over it.
@@ -89,7 +106,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     # The name stays at the end, because libraries pick a format by the suffix.
     temporary = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
     try:
-        yield temporary
+        with writing(path):
+            yield temporary
         temporary.replace(target)
     finally:
         if temporary.is_dir():
@@ -124,6 +142,16 @@ def file_digest(path: PathLike) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def require_not_an_input(output: PathLike | None, inputs: Iterable[PathLike]) -> None:
-    if output and Path(output).is_file() and any(Path(p).exists() and Path(output).samefile(p) for p in inputs):
-        raise InputError(f"The output {output} is also an input, and would replace it. Choose another.")
+def require_not_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Under any name, and as standard input too."""
+    read = {_identity(path) for path in inputs if path} - {None}
+    for output in outputs:
+        if output and str(output) != STANDARD_STREAM and _identity(output) in read:
+            raise InputError(f"The output {output} is also an input, and would replace it. Choose another.")
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        status = os.fstat(0) if str(path) == STANDARD_STREAM else Path(path).stat()
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None

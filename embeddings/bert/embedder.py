@@ -107,8 +107,13 @@ class BertEmbedder:
         log.info("Embedding with %s on %s", self.record.argument, placement.description)
         with unreadable(self.record.name, "a Hugging Face encoder"):
             tokenizer = transformers.AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+            # The attention is named here, since config.json could name a kernel to be downloaded and run.
             model, loading = transformers.AutoModel.from_pretrained(
-                self._folder, trust_remote_code=False, dtype="float32", output_loading_info=True
+                self._folder,
+                trust_remote_code=False,
+                attn_implementation="eager",
+                dtype="float32",
+                output_loading_info=True,
             )
         if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
             raise InputError(f"{self.record.name} lacks weights, such as {missing[0]}")

@@ -7,7 +7,7 @@ import typer
 from udpipe_future.cli.console import show_progress
 from udpipe_future.cli.options import DeviceOption, Encoding, Overwrite, Threads
 from udpipe_future.errors import InputError
-from udpipe_future.files import require_not_an_input
+from udpipe_future.files import require_not_inputs
 from udpipe_future.hardware import Hardware
 
 from ..fasttext_settings import FastTextSettings
@@ -55,7 +55,7 @@ def train(
     from ..corpus import choose_tokenizer, read_corpus
     from ..fasttext import train_vectors
 
-    _require_new(output, corpus, overwrite)
+    _require_new(output, [*corpus, treebank, tokenizer], overwrite)
     settings = FastTextSettings(
         dim=dim, min_count=min_count, epochs=epochs, buckets=buckets, max_words=max_words,
         threads=Hardware(threads=threads).cores,
@@ -102,7 +102,7 @@ def train_flair(
     from ..flair import library, training
 
     for name in library.FILES:
-        _require_new(output / name, corpus, overwrite)
+        _require_new(output / name, [*corpus, treebank, tokenizer], overwrite)
     settings = training.FlairSettings(
         hidden_size=hidden_size, epochs=epochs, sequence_length=sequence_length, batch_size=batch_size
     )
@@ -113,7 +113,7 @@ def train_flair(
     log.info("Saved the models; their EMBEDDER is flair:%s", output)
 
 
-def _require_new(output: Path, inputs: list[Path], overwrite: bool) -> None:
-    require_not_an_input(output, inputs)
+def _require_new(output: Path, inputs: list[Path | str | None], overwrite: bool) -> None:
+    require_not_inputs([output], inputs)
     if output.exists() and not overwrite:
         raise InputError(f"{output} already exists: --overwrite replaces it.")

@@ -85,7 +85,10 @@ def run(
         _list_jobs(plan)
         return
     requests = _requests(gpus, memory, minutes, sbatch) if slurm else None
-    _start(plan.fetched().workspace, processes, requests, Hardware(device=device, threads=threads, precision=precision))
+    plan = plan.fetched()
+    for result, changes in plan.outdated():
+        log.info("%s is made again, for a change of %s", result, ", ".join(changes))
+    _start(plan.workspace, processes, requests, Hardware(device=device, threads=threads, precision=precision))
 
 
 @app.command()

@@ -3,20 +3,23 @@ from typing import Annotated
 
 import typer
 
+from udpipe_future.cli.options import Encoding
+
 
 def load_test(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A treebank file, whose sentences are sent.")],
     urls: Annotated[list[str], typer.Argument(metavar="URL...", help="Running servers of your own, timed in turn.")],
     clients: Annotated[int, typer.Option(min=1, help="Requests under way at a time.")] = 16,
     seconds: Annotated[float, typer.Option(min=0.1, help="The length of each timing.")] = 30,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Measure the throughput and latency of REST servers."""
     from udpipe_future.evaluation.tables import Cell, Table
     from udpipe_future.treebank.checks import read_treebanks
 
-    from ..load import time_server
+    from ..timing.load import time_server
 
-    [sentences] = read_treebanks([file], single_root=False)
+    [sentences] = read_treebanks([file], encoding, single_root=False)
     rows: list[list[Cell]] = [
         [url, name, f"{rate:.1f}", round(words), round(1000 * median), round(1000 * slow)]
         for url in urls

@@ -80,7 +80,7 @@ class Job:
                 content = call_in_child(_run_logged, self.step, self.folder, hardware) or {}
                 lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in (content | {"key": self.key}).items())
                 write_text(self.receipt, "{\n" + ",\n".join(lines) + "\n}\n")
-            except (InputError, OSError) as error:
+            except (InputError, OSError, MemoryError) as error:
                 with (self.folder / LOG).open("a", encoding="utf-8") as log:
                     log.write(f"error: {error}\n")
                 (self.folder / FAILED).touch()

@@ -1,6 +1,7 @@
 """From a recipe to its jobs. It needs neither the data nor the network."""
 
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 
 from udpipe_future.errors import InputError
@@ -9,7 +10,7 @@ from udpipe_future.pipeline.annotation import Options
 
 from .. import paper
 from ..recipe import Recipe, Row
-from ..results import Result, result_path
+from ..results import Result, read_result, result_path
 from . import steps
 from .sources import Sources
 from .workspace import Workspace
@@ -28,6 +29,17 @@ class Plan:
 
     def missing_files(self) -> list[str]:
         return sorted(str(path) for path in self.files if not path.is_file())
+
+    def outdated(self) -> Iterator[tuple[Path, list[str]]]:
+        """Each result that will be made again, and what has changed since."""
+        for job in self.workspace.jobs.values():
+            if isinstance(job.step, steps.Score) and job.receipt.exists() and not job.is_done:
+                before, now = (
+                    {"seed": each.seed, **each.settings, **{f"{role} file": d for role, d in each.data.items()}}
+                    for each in (read_result(job.receipt), job.step.known)
+                )
+                changes = [name for name in before | now if before.get(name) != now.get(name)]
+                yield job.receipt, changes or ["an embedder's files"]
 
     def fetched(self) -> "Plan":
         """The plan once its public data is at hand, which changes the jobs' keys."""

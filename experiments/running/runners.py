@@ -5,8 +5,9 @@ import logging
 import shutil
 import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
+from queue import SimpleQueue
 from typing import Any
 
 from udpipe_future.errors import InputError, needs_extra
@@ -38,18 +39,28 @@ def run_locally(jobs: Sequence[Job], processes: int, hardware: Hardware) -> list
     graph = graphlib.TopologicalSorter({job: [need for need in job.needs if need in ranks] for job in jobs})
     graph.prepare()
     ready: list[Job] = []
-    running: dict[Future[bool], Job] = {}
-    failed = []
-    with ThreadPoolExecutor(processes) as pool:
+    ended: SimpleQueue[tuple[Job, bool | BaseException]] = SimpleQueue()
+    running, failed = 0, []
+
+    def start(job: Job) -> None:
+        def report(outcome: bool | BaseException) -> None:
+            ended.put((job, outcome))
+
+        pool.apply_async(job.execute, [hardware], callback=report, error_callback=report)
+
+    with ThreadPool(processes) as pool:  # Unlike an executor, it does not wait after Ctrl-C.
         while graph.is_active():
             ready = sorted([*ready, *graph.get_ready()], key=ranks.__getitem__)  # So results come as models do.
-            while ready and len(running) < processes:
-                job = ready.pop(0)
-                running[pool.submit(job.execute, hardware)] = job
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                graph.done(job := running.pop(future))
-                log.info("%s: %s", job.name, "done" if future.result() else "failed")
-                failed += [] if future.result() else [job]
+            while ready and running < processes:
+                start(ready.pop(0))
+                running += 1
+            job, outcome = ended.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            graph.done(job)
+            running -= 1
+            log.info("%s: %s", job.name, "done" if outcome else "failed")
+            failed += [] if outcome else [job]
     return failed
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from udpipe_future.errors import InputError
-from udpipe_future.files import is_stream, read_text, write_text
+from udpipe_future.files import is_stream, read_text, require_not_inputs, write_text
 from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.corpus import predict_corpus
 from udpipe_future.pipeline.corpus_plan import Plan, plan_corpus
@@ -47,6 +47,7 @@ def plan_shards(
     if any(not Path(path).is_dir() and is_stream(path) for path in inputs):
         raise InputError("Shards are cut from files, not from standard input or a pipe")
     tasks, workspace = plan_corpus(inputs, f"{output}/", (), settings).tasks, Workspace(output / WORK)
+    targets = []
     for source, mirrored in tasks:
         assert mirrored
         kind = settings.input or format_by_suffix(source.path) or "conllu"
@@ -57,6 +58,7 @@ def plan_shards(
             if not shard.exists():
                 write_text(shard, text)
             target = Path(f"{stem}-{number:05}{mirrored.suffix}")
+            targets.append(target)
             step = Annotate(
                 model=model.absolute(), contextual=contextual, shard=shard, output=str(target),
                 id_prefix=f"{source.id_prefix}{number:05}-",
@@ -69,6 +71,7 @@ def plan_shards(
             workspace.add("annotate", step, target.name, receipt)
         if (stale := Path(f"{stem}-{number + 1:05}{mirrored.suffix}")).exists():
             raise InputError(f"{stale} is left from an earlier, longer split. Remove such files, or choose another -o.")
+    require_not_inputs(targets, (source.path for source, _ in tasks))
     return workspace
 
 

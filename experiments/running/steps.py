@@ -28,7 +28,7 @@ from udpipe_future.training.job import Job
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.training.train import train_model
 from udpipe_future.treebank.conllu import format_conllu
-from udpipe_future.treebank.raw_text import split_text
+from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.spacing import running_text
 from udpipe_future.treebank.tokenizer import Tokenizer
 
@@ -54,9 +54,9 @@ class TrainTokenizer:
     dev: Path | None
 
     def run(self, folder: Path, hardware: Hardware) -> None:
-        (folder / TOKENIZER).write_bytes(
-            trained_tokenizer(api.read(self.train), api.read(self.dev) if self.dev else ())
-        )
+        data = trained_tokenizer(api.read(self.train), api.read(self.dev) if self.dev else ())
+        with replacing(folder / TOKENIZER) as temporary:
+            temporary.write_bytes(data)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class PrepareInput:
     def run(self, folder: Path, hardware: Hardware) -> None:
         sentences = [sentence.blanked() for sentence in api.read(self.source)]
         if self.tokenizer:
-            sentences = list(split_text(running_text(sentences).splitlines(True), _tokenizer(self.tokenizer)))
+            sentences = list(split_text(pieces_of(running_text(sentences)), _tokenizer(self.tokenizer)))
         write_text(folder / INPUT, format_conllu(sentences))
 
 

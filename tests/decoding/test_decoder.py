@@ -1,9 +1,14 @@
+import itertools
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.decoding.decoder import Decoder, average
 from udpipe_future.features.vocabulary import Vocabularies, Vocabulary
+from udpipe_future.treebank.checks import tree_problems
 from udpipe_future.treebank.sentence import Sentence, Word
 
 CLASSES = {
@@ -83,3 +88,22 @@ def test_calibration_finds_the_true_odds():
     fitted = Calibration.fit(stated, [rng.random() < truth.apply(each) for each in stated])
     np.testing.assert_allclose(fitted, truth, atol=0.05)
     assert 0.9 < Calibration.fit([0.9] * 10, [True] * 10).apply(0.9) < 1
+
+
+@given(st.data(), st.integers(1, 4), st.booleans())
+def test_the_tree_is_the_best_of_those_that_keep_the_given_heads(data, count, single_root):
+    def words_with(heads):
+        return [Word(number, "a", head=head) for number, head in enumerate(heads, 1)]
+
+    candidates = itertools.product(range(count + 1), repeat=count)
+    trees = [heads for heads in candidates if not any(tree_problems(Sentence(words_with(heads)), single_root))]
+    given_heads = [head if data.draw(st.booleans()) else None for head in data.draw(st.sampled_from(trees))]
+    size = count * (count + 1)
+    scores = np.reshape(data.draw(st.lists(st.integers(-9, 0), min_size=size, max_size=size)), (count, -1))
+    totals = {
+        heads: scores[range(count), heads].sum()
+        for heads in trees
+        if all(wanted in (None, head) for wanted, head in zip(given_heads, heads, strict=True))
+    }
+    decoder(single_root=single_root).heads(words := words_with(given_heads), scores)
+    assert totals[tuple(word.head for word in words)] == max(totals.values())

@@ -38,3 +38,9 @@ def test_a_reserved_class_is_no_rule():
 def test_copying_is_used_only_where_it_saves_rules():
     assert copying_helps([("männer", "mann"), ("länder", "land")])
     assert not copying_helps([("cats", "cat"), ("dogs", "dog")])
+
+
+def test_the_longest_words_get_rules_without_being_aligned():
+    form = "a" * 2500 + "b" * 2500
+    assert encode(form, form, True) == "↓0;d¦"
+    assert encode(form, form[::-1], True) == f"↓0;a{form[::-1]}"

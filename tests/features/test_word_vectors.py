@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from udpipe_future.errors import InputError
-from udpipe_future.features.word_vectors import WordVectors
+from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
 
 
 def test_look_up_tries_the_form_then_its_lower_case():
@@ -16,7 +16,7 @@ def test_the_originals_file_is_read_and_tables_are_memory_mapped(shared, tmp_pat
     ours = WordVectors.read_npz(tmp_path / "ours.npz")
     ours.save(tmp_path)
     with np.load(path, allow_pickle=True) as original:
-        for vectors in (ours, WordVectors.load(tmp_path)):
+        for vectors in (ours, WordVectors.load(tmp_path / WORDS_FILE, tmp_path / TABLE_FILE)):
             assert isinstance(vectors.table, np.memmap)
             assert vectors.words == original["words"].tolist()
             np.testing.assert_array_equal(vectors.table, original["embeddings"])

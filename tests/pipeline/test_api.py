@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import conllu
 import pytest
 import udapi
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from udtools import Validator
 
 import udpipe_future
@@ -34,8 +36,8 @@ def test_python_equals_the_command_line_and_prints_nothing(cli, model, tmp_path,
 def test_words_sentences_and_text_agree_and_inputs_are_not_changed(nlp):
     [expected] = nlp("A bird sings.")
     blank = expected.blanked()
-    for given in (expected.forms, [expected.forms], blank, [blank]):
-        assert columns(nlp(given)[0].words) == columns(expected.words)
+    for each in (expected.forms, [expected.forms], blank, [blank]):
+        assert columns(nlp(each)[0].words) == columns(expected.words)
     assert blank.words[0].head is None
     assert nlp("") == nlp(" \n") == nlp([]) == []
 
@@ -88,3 +90,17 @@ def test_spacy_gives_the_same_annotation(nlp, model, needs, tokenize):
             (t.text, t.lemma_, t.pos_, str(t.morph) or "_", 0 if t.head == t else tokens.index(t.head) + 1, t.dep_)
             for t in tokens
         ]
+
+
+forms = st.sampled_from(["The", "dog", "sleeps", "."]) | st.text(
+    st.characters(codec="utf-8", exclude_characters="\t\n\r"), min_size=1
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(forms, min_size=1, max_size=20), min_size=2, max_size=20))
+def test_any_sentence_ignores_any_batch(nlp, sentences):
+    for together, words in zip(nlp(sentences, confidence=True), sentences, strict=True):
+        [alone] = nlp(words, confidence=True)
+        assert alone.words == together.words
+        assert alone.words[0].confidence == pytest.approx(together.words[0].confidence, abs=1e-4)

@@ -104,9 +104,10 @@ def test_outputs_mirror_inputs_and_only_what_changed_is_redone(cli, model, corpu
         "deep/a.conllu",
     ]
     (corpus / "deep/a.txt.gz").write_bytes(gzip.compress(b"A cat waits."))
-    assert cli(*command).err.count("up to date") == 1
+    err = cli(*command).err
+    assert (err.count("up to date"), err.count("for a change of input\n")) == (1, 1)
     assert read(corpus / "out/deep/a.conllu")[0].forms == ["A", "cat", "waits", "."]
-    assert "up to date" not in cli(*command, "--confidence").err
+    assert cli(*command, "--confidence").err.count("for a change of --confidence\n") == 2
 
 
 def test_clashing_outputs_are_refused_before_any_work(cli, model, corpus, tmp_path):
@@ -155,20 +156,3 @@ def test_a_pipe_is_answered_before_it_closes(model):
             child.stdin.write(f"{text}\n")
             assert json.loads(child.stdout.readline())["text"] == text
     assert child.returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("name", "change", "message"),
-    [
-        ("weights.npz", lambda data: data[:-100], "weights.npz is damaged"),
-        ("tokenizer-0.udpipe", lambda data: data[:-100], "checksum"),
-        ("config.json", lambda data: data.replace(b'"version": 1', b'"version": 2'), "format version 2"),
-        ("config.json", lambda data: data.replace(b'"we_dim": 64', b'"we_dim": 6'), "do not fit"),
-    ],
-)
-def test_a_damaged_or_newer_model_is_refused(cli, model, tmp_path, name, change, message):
-    copy = shutil.copytree(model, tmp_path / "model")
-    (copy / name).write_bytes(change((copy / name).read_bytes()))
-    status, out, err = cli("predict", copy, sample.TEST)
-    assert (status, out) == (1, "")
-    assert message in err

@@ -46,11 +46,10 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(program, tiny, t
         next(line for line in child.stderr if line.startswith("Epoch 2/6"))
         child.kill()
     assert "has not finished" in program("predict", tmp_path / "killed", sample.TEST).err
-    assert "--resume" in program("train", tmp_path / "killed", *options).err
     assert (
         "dropout (was 0.5, is 0.1)" in program("train", tmp_path / "killed", *options, "--resume", "--dropout", 0.1).err
     )
-    assert "Resuming after epoch" in program("train", tmp_path / "killed", *options, "--resume").err
+    assert "Resuming after epoch" in program("train", tmp_path / "killed", *options).err
 
     assert program("train", tmp_path / "whole", *options).status == 0
     resumed, whole = (load_model(tmp_path / name).weights for name in ("killed", "whole"))
@@ -68,7 +67,7 @@ def test_the_best_epoch_is_kept_and_logged(cli, tiny, tmp_path):
     assert record["kept_epoch"] == 2
     scores = udpipe_future.evaluate(sample.TEST, udpipe_future.load(tmp_path / "m")(read(sample.TEST)))
     assert scores["LAS"].f1 == record["history"][1]["dev"]["dev"]["LAS"]
-    assert len(EventAccumulator(str(tmp_path / "m/logs")).Reload().Tensors("dev/LAS")) == 3
+    assert len(EventAccumulator(str(tmp_path / "m/logs")).Reload().Scalars("dev/LAS")) == 3
 
 
 def test_data_without_trees_gives_a_tagger_that_is_scored_on_tags_only(cli, tiny, tmp_path):

@@ -1,11 +1,15 @@
+import csv
 import gzip
+import io
+import itertools
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from udpipe_future.errors import InputError
-from udpipe_future.treebank.conllu import MAX_SENTENCE_WORDS, format_conllu, parse_conllu, read_conllu
+from udpipe_future.treebank.conllu import format_conllu, parse_conllu, parse_lines, read_conllu
+from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import Sentence
 
 
@@ -81,3 +85,49 @@ def test_a_cut_off_archive_is_an_error(tmp_path):
     path.write_bytes(gzip.compress((row(1) + "\n").encode() * 100)[:-10])
     with pytest.raises(InputError, match=r"cut\.conllu\.gz"):
         list(read_conllu(path))
+
+
+cells = st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Z"], exclude_characters='"'), min_size=1)
+
+
+@st.composite
+def sentence_texts(draw):
+    lines = [f"#{comment}" for comment in draw(st.lists(cells, max_size=2))]
+    count, covered = draw(st.integers(1, 5)), 0
+    for id_ in range(1, count + 1):
+        ids = [str(id_), *[f"{id_}.1"] * draw(st.booleans())]
+        if covered < id_ < count and draw(st.booleans()):
+            ids.insert(0, f"{id_}-{(covered := draw(st.integers(id_ + 1, count)))}")
+        for each in ids:
+            values, head = draw(st.lists(cells, min_size=8, max_size=8)), draw(st.sampled_from("_0123"))
+            lines.append("\t".join([each, *values[:5], head, *values[5:]]))
+    return "\n".join(lines) + "\n\n"
+
+
+@given(st.lists(sentence_texts(), max_size=2).map("".join))
+def test_any_file_survives_a_round_trip(text):
+    assert format_conllu(parse_conllu(text)) == text
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_spreadsheets_quotes_are_undone(quoting):
+    text = '# text = "a\n' + row(1, '"') + row(2) + "\n" + row(1, '"a"') + "\n"
+    saved = io.StringIO()
+    csv.writer(saved, "excel-tab", quoting=quoting).writerows(
+        line.split("\t") if line else [] for line in text.splitlines()
+    )
+    assert format_conllu(parse_conllu(saved.getvalue())) == format_conllu(parse_conllu(text)) == text
+
+
+@pytest.mark.parametrize(
+    "line", [lambda n: row(n), lambda n: "# more\n", lambda n: row(n, "a" * 4000), lambda n: f"#{'a' * 900_000}\n"]
+)
+def test_an_endless_sentence_is_refused(line):
+    with pytest.raises(InputError, match=r"input:1: .*longer than the limit"):
+        next(parse_lines(map(line, itertools.count(1)), "input"))
+
+
+def test_the_forms_of_a_sentence_have_a_limit_together():
+    assert parse_conllu("".join(row(number, "a" * 5000) for number in range(1, 21)))
+    with pytest.raises(InputError, match="100,000 characters"):
+        parse_conllu("".join(row(number, "a" * 5000) for number in range(1, 22)))

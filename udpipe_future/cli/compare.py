@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from udpipe_future.cli.options import Encoding, SingleRoot
-from udpipe_future.files import require_not_an_input, write_text
+from udpipe_future.files import require_not_inputs, write_text
 from udpipe_future.treebank.checks import read_treebanks
 
 
@@ -25,7 +25,7 @@ def compare(
     from udpipe_future.evaluation import comparison
 
     paths = [a, b, *([gold] if gold else [])]
-    require_not_an_input(html, paths)
+    require_not_inputs([html], paths)
     first, second, *reference = read_treebanks(paths, encoding, bool(single_root))
     result = comparison.compare(first, second)
     tables, against_gold = [result.table()], {}

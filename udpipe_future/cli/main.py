@@ -55,7 +55,9 @@ def build_app() -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Always ends in `SystemExit`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # CoNLL-U is UTF-8 in any locale.
+        sys.stdout.reconfigure(
+            encoding="utf-8", errors="surrogateescape", newline="\n"
+        )  # CoNLL-U is UTF-8 in any locale.
     gc.set_threshold(100_000)  # By default, collections would walk the libraries' millions of objects all the time.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     logger = logging.getLogger("udpipe_future")
@@ -68,4 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except OSError as error:
         logger.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(1)
+    except MemoryError as error:
+        logger.error("There is not enough memory. %s", error)
         sys.exit(1)

@@ -13,6 +13,7 @@ from udpipe_future.cli.options import (
     repeatable,
     split_caches,
 )
+from udpipe_future.files import require_not_inputs
 from udpipe_future.hardware import Hardware
 from udpipe_future.treebank.formats import InputFormat, OutputFormat
 
@@ -69,7 +70,7 @@ def predict(
     from udpipe_future.pipeline.annotation import Options
     from udpipe_future.pipeline.corpus import predict_corpus
     from udpipe_future.pipeline.corpus_plan import plan_corpus
-    from udpipe_future.pipeline.folder import load_model
+    from udpipe_future.pipeline.folder import load_model, model_files
     from udpipe_future.pipeline.pipeline import Pipeline
     from udpipe_future.pipeline.prediction import Predictor, Settings
 
@@ -79,7 +80,9 @@ def predict(
     settings = Settings(options=options, input=input_format, output=output_format, encoding=encoding, offsets=offsets)
     plan = plan_corpus(files or ["-"], output, split_caches(cache), settings)
     hardware = Hardware(device=device, threads=threads, precision=precision)
-    pipeline = Pipeline([load_model(path, hardware) for path in (model, *(ensemble or ()))], contextual or ())
+    folders = [model, *(ensemble or ())]
+    pipeline = Pipeline([load_model(folder, hardware) for folder in folders], contextual or ())
+    require_not_inputs((output for _, output in plan.tasks), (path for each in folders for path in model_files(each)))
     if device == "gpu":
         runtime.start(hardware)
     if confidence and (ensemble or not pipeline.models[0].config.calibration):

@@ -11,7 +11,7 @@ from udtools import udeval
 from udpipe_future.errors import InputError
 from udpipe_future.evaluation.tables import Table
 from udpipe_future.evaluation.text import require_same_text
-from udpipe_future.treebank.conllu import MAX_SENTENCE_WORDS
+from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 
 # Each metric, with the columns that it reads.

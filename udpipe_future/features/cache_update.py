@@ -13,7 +13,7 @@ from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.cache import Cache, sentence_hash, write_cache
 from udpipe_future.features.embedder import Embedder, Forms, embed_rounded
-from udpipe_future.files import replacing
+from udpipe_future.files import replacing, writing
 from udpipe_future.progress import Progress, silent
 from udpipe_future.streams import chunks
 
@@ -37,7 +37,7 @@ def update_cache(
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     parts = path.with_name(f".{path.name}.parts")
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with FileLock(path.with_name(f".{path.name}.lock")), writing(path):
         earlier = _Earlier(embedder, dtype)
         computed = 0
         if earlier.add(path) != hashes:

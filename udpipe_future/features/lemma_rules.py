@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 SKIP, COPY, INSERT, SEPARATOR, UPPER, LOWER = "-", "→", "+", "¦", "↑", "↓"
+MAX_COMPARISONS = 100_000  # Aligning a longer form with its lemma could take minutes, for a rule that fits no other.
 
 _OPERATION = re.compile(r"-|→|\+.", re.DOTALL)
 _SCRIPT = rf"((?:{_OPERATION.pattern})*)"
@@ -21,6 +22,8 @@ _RULE = re.compile(rf"((?:[↑↓]-?[0-9]+¦?)*);(?:a(.*)|d{_SCRIPT}¦{_SCRIPT})
 @functools.lru_cache(maxsize=1 << 19)
 def encode(form: str, lemma: str, allow_copy: bool) -> str:
     casing, form, lemma = _casing(lemma), form.lower(), lemma.lower()
+    if len(form) * len(lemma) > MAX_COMPARISONS:
+        return f"{casing};d{SEPARATOR}" if form == lemma else f"{casing};a{lemma}"
     # Among equally long matches difflib takes the first in the lemma, then in the form, as the original does.
     in_lemma, in_form, size = difflib.SequenceMatcher(None, lemma, form, autojunk=False).find_longest_match()
     if not size:

@@ -14,7 +14,7 @@ from udpipe_future.files import (
     PathLike,
     display_name,
     is_stream,
-    require_not_an_input,
+    require_not_inputs,
     without_compression,
 )
 from udpipe_future.hardware import Hardware
@@ -77,9 +77,9 @@ def _cache_paths(files: Sequence[PathLike], output: PathLike | None) -> list[Pat
     for number, (file, cache) in enumerate(zip(files, caches, strict=True)):
         if not is_stream(file) and not Path(file).exists():
             raise InputError(f"{file}: No such file or directory")
-        require_not_an_input(cache, files)
         if cache in caches[:number]:
             raise InputError(f"{files[caches.index(cache)]} and {file} would both be written to {cache}")
+    require_not_inputs(caches, files)
     return caches
 
 

@@ -51,8 +51,8 @@ class WordVectors:
         np.save(folder / TABLE_FILE, self.table)
 
     @classmethod
-    def load(cls, folder: Path) -> "WordVectors":
-        return cls(json.loads((folder / WORDS_FILE).read_bytes()), np.load(folder / TABLE_FILE, mmap_mode="r"))
+    def load(cls, words: Path, table: Path) -> "WordVectors":
+        return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode="r"))
 
     def write_npz(self, path: PathLike) -> None:
         with replacing(path) as temporary, temporary.open("wb") as stream:

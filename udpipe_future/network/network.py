@@ -13,7 +13,7 @@ from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.network.architecture import Execution, build_models
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.products import Products
-from udpipe_future.network.runtime import Placement
+from udpipe_future.network.runtime import Placement, placed
 
 
 def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:
@@ -33,7 +33,7 @@ class Network:
         products = Products(placement.products, placement.onednn, fixed_weights=not training)
         # cuDNN has no kernel for the original's GRU, so that stays packed on a GPU too.
         execution = Execution(stock_cells=("LSTM",) if placement.on_gpu else (), products=products)
-        with tf.device(placement.device):
+        with placed(placement):
             self.models = build_models(config, sizes, execution)
         self._traced: dict[str, Any] = {}
         self._lock = threading.Lock()
@@ -50,7 +50,7 @@ class Network:
         return self._predict(self.models.labeller, inputs)["DEPREL"]
 
     def _predict(self, model: keras.Model, inputs: Arrays) -> Arrays:
-        with tf.device(self.placement.device):
+        with placed(self.placement):
             with self._lock:
                 if model.name not in self._traced:
                     self._traced[model.name] = _compiled(model)

@@ -37,6 +37,18 @@ def start(hardware: Hardware, may_reduce_precision: bool = False) -> Placement:
     return Placement(False, products, onednn, f"the CPU ({threads} threads, {products})")
 
 
+@contextlib.contextmanager
+def placed(placement: Placement) -> Iterator[None]:
+    """Compute on the device. Running out of its memory is Python's usual error."""
+    import tensorflow as tf
+
+    try:
+        with tf.device(placement.device):
+            yield
+    except tf.errors.ResourceExhaustedError:
+        raise MemoryError(f"TensorFlow ran out of it on {placement.description}.") from None
+
+
 _threads: list[int] = []
 
 

@@ -58,6 +58,7 @@ def _common(command: str, program: str, names: tuple[str, ...]) -> argparse.Argu
     parser.add_argument("--predict_input", help="The file to annotate.")
     parser.add_argument("--predict_output", help="The file to write.")
     parser.add_argument("--threads", type=int, default=4, help="The most CPU threads to use.")
+    parser.add_argument("--encoding", default="utf-8", help="Encoding of the input files.")
     parser.add_argument("--resume", action="store_true", help="Continue an interrupted training.")
     parser.add_argument("--overwrite", action="store_true", help="Replace a model that is already there.")
     return parser

@@ -91,7 +91,7 @@ def _future_checkpoint(prefix: Path, flags: argparse.Namespace) -> Model:
         if (folder / CONFIG).exists() and not Path(f"{prefix}.index").exists():
             return load_model(folder, _hardware(flags))
     train = f"{flags.basename}-ud-train.conllu"
-    model, sentences = future_model(prefix, vars(flags), train, flags.embeddings, _hardware(flags))
+    model, sentences = future_model(prefix, vars(flags), train, flags.embeddings, _hardware(flags), flags.encoding)
     require_fit(model, sentences)
     return model
 
@@ -114,7 +114,8 @@ def _predict(
         if getattr(flags, "single_root", None) is not None:
             network = dataclasses.replace(network, single_root=flags.single_root)
             model.config = dataclasses.replace(model.config, network=network)
-    settings = Settings(options=dataclasses.replace(options, parse=options.parse and flags.parse != 0), input="conllu")
+    options = dataclasses.replace(options, parse=options.parse and flags.parse != 0)
+    settings = Settings(options=options, input="conllu", encoding=flags.encoding)
     plan = plan_corpus([flags.predict_input], flags.predict_output, [caches] if caches else [], settings)
     predict_corpus(Predictor(Pipeline(models), settings), plan, progress)
 
@@ -122,7 +123,11 @@ def _predict(
 def _train(folder: Path, job: Job, flags: argparse.Namespace, labels: Sequence[str], progress: Progress) -> None:
     """Also writes the original's `log`, which its scripts read scores from."""
     job = dataclasses.replace(
-        job, hyperparameters=hyperparameters(vars(flags)), hardware=_hardware(flags), tokenizer=NO_TOKENIZER
+        job,
+        hyperparameters=hyperparameters(vars(flags)),
+        hardware=_hardware(flags),
+        tokenizer=NO_TOKENIZER,
+        encoding=flags.encoding,
     )
     # Scripts often prepare the folder, with tokenizers or a log of their own.
     holds_model = any((folder / name).exists() for name in (CONFIG, UNFINISHED, OPTIONS, "checkpoint"))

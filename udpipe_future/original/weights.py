@@ -1,6 +1,7 @@
 """From the variables of a TensorFlow 1 checkpoint to ours."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def read_checkpoint(prefix: Path, config: NetworkConfig, hardware: Hardware) -> 
     import tensorflow as tf
 
     with unreadable(prefix, "a TensorFlow 1 checkpoint"):
-        reader = tf.train.load_checkpoint(str(prefix))
+        reader = tf.train.load_checkpoint(os.fsencode(prefix))
         variables = {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
     try:
         weights = dict(_converted(variables, config))

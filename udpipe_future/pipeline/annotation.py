@@ -11,6 +11,7 @@ from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.decoding.decoder import Decoder, average
 from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats, sorted_batches
+from udpipe_future.files import printable
 from udpipe_future.network.config import ALL_TAGS
 from udpipe_future.pipeline.model import Model
 from udpipe_future.treebank.checks import tree_problems
@@ -80,7 +81,7 @@ def predicted_columns(model: Model, options: Options) -> list[str]:
 
 def variant_for(model: Model, sentence: Sentence, options: Options) -> str:
     """The first variant serves where none is named. In the original it also hides a wrong name."""
-    known, name = model.vocabularies.variants, options.variant or sentence.variant
+    known, name = model.vocabularies.variants, printable(options.variant or sentence.variant)
     if name in known:
         return name
     if options.variant or (name and len(known) > 1 and options.decoding != "original"):
@@ -116,13 +117,19 @@ def _annotate_batch(
         model.network.score(model.featurizer.inputs(batch, vectors))
         for model, vectors in zip(models, contextual, strict=True)
     ]
+    lengths = np.array([len(sentence.words) for sentence in batch], np.int32)
+    for model, each in zip(models, scores, strict=True):
+        if (broken := np.isnan([each[name][:, 0] for name in each if name != "states"]).any(axis=0)).any():
+            place = batch[int(np.searchsorted(lengths.cumsum(), broken.argmax(), "right"))].place()
+            raise InputError(
+                f"{place}: {model.name} gives NaN. Its weights or the sentence's vectors are out of range."
+            )
     for tag in ALL_TAGS:
         if options.tag and tag in scores[0]:
             decoder.tags(words, tag, average([each[tag] for each in scores]))
     if not (options.parse and "HEAD" in scores[0]):
         return
 
-    lengths = np.array([len(sentence.words) for sentence in batch], np.int32)
     arcs = np.split(average([each["HEAD"] for each in scores]), lengths.cumsum()[:-1])
     for sentence, log_probs in zip(batch, arcs, strict=True):
         decoder.heads(sentence.words, log_probs[:, : 1 + len(sentence.words)])

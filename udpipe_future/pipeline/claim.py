@@ -8,15 +8,24 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from udpipe_future.errors import InputError
-from udpipe_future.pipeline.folder import UNFINISHED
+from udpipe_future.files import writing
+from udpipe_future.pipeline.folder import CONFIG, STAGED, UNFINISHED, deliver
 
 LOCK = ".lock"
+
+
+def is_interrupted(folder: Path) -> bool:
+    """Whether it holds work in progress, and no model."""
+    deliver(folder)
+    return (folder / UNFINISHED).exists() and not (folder / CONFIG).exists()
 
 
 def require_free(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a model is a folder")
-    if not overwrite and folder.exists() and any(path.name != LOCK for path in folder.iterdir()):
+    deliver(folder)
+    present = {path.name for pattern in ("*", f"{UNFINISHED}/*") for path in folder.glob(pattern)}
+    if not overwrite and (present - {LOCK, UNFINISHED, STAGED} or (folder / STAGED).exists()):
         resume = "--resume continues its training, and " if (folder / UNFINISHED).exists() else ""
         raise InputError(f"{folder} already exists: {resume}--overwrite replaces it.")
 
@@ -34,7 +43,7 @@ def claim(folder: Path, *, overwrite: bool = False, resume: bool = False) -> Ite
     except Timeout:
         raise InputError(f"Another job is writing {folder}") from None
     try:
-        with lock:
+        with lock, writing(folder):
             if not resume:
                 shutil.rmtree(work, ignore_errors=True)
             work.mkdir(exist_ok=True)

@@ -3,18 +3,18 @@
 import contextlib
 import dataclasses
 import functools
-import hashlib
 import json
 import logging
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from udpipe_future import __version__
 from udpipe_future.errors import InputError
-from udpipe_future.files import file_digest, is_stream, text_output, without_compression, write_text
+from udpipe_future.files import file_digest, is_stream, text_output, without_compression, write_text, writing
 from udpipe_future.pipeline.corpus_plan import Plan
 from udpipe_future.pipeline.pipeline import word_count
 from udpipe_future.pipeline.prediction import Predictor, Source
@@ -25,11 +25,13 @@ log = logging.getLogger(__name__)
 
 JOURNAL = ".finished"  # In an output folder: a line for each output, which says what it was made from.
 
+Description = dict[str, Any]  # Everything that decides an output, by the names that messages use.
+
 
 def predict_corpus(predictor: Predictor, plan: Plan, progress: Progress = silent) -> None:
     """Into a folder, a bad file does not stop the others; the error comes at the end."""
     journal = plan.folder / JOURNAL if plan.folder else None
-    finished = set(journal.read_text(encoding="utf-8").split()) if journal and journal.exists() else set()
+    finished = _read_journal(journal) if journal and journal.exists() else {}
     words, failures = 0, []
 
     def annotated(source: Source, skip: int = 0) -> Iterator[tuple[str, int]]:
@@ -48,10 +50,12 @@ def predict_corpus(predictor: Predictor, plan: Plan, progress: Progress = silent
                     stream.write(text)
                     stream.flush()
             continue
-        job = _fingerprint(predictor, source)
-        if finished and output.exists() and _entry(job, output) in finished:
-            log.info("%s is up to date", output)
-            continue
+        job, name = _describe(predictor, source), output.relative_to(plan.folder or output.parent).as_posix()
+        if name in finished and output.exists():
+            if not (changes := _changes(finished[name], job | {"output": file_digest(output)})):
+                log.info("%s is up to date", output)
+                continue
+            log.info("%s is made again, for a change of %s", output, changes)
         try:
             _write_resumably(output, job, functools.partial(annotated, source))
         except InputError as error:
@@ -60,25 +64,26 @@ def predict_corpus(predictor: Predictor, plan: Plan, progress: Progress = silent
             failures.append(str(error))
             continue
         if journal:
-            with journal.open("a", encoding="utf-8") as stream:
-                stream.write(f"\n{_entry(job, output)}")
+            with writing(journal), journal.open("a", encoding="utf-8") as stream:
+                stream.write("\n" + json.dumps([name, job | {"output": file_digest(output)}]))
     if failures:
         raise InputError("\n".join([f"{len(failures)} of {len(plan.tasks)} files were not annotated:", *failures]))
 
 
-def _write_resumably(output: Path, job: str, annotated: Callable[[int], Iterator[tuple[str, int]]]) -> None:
+def _write_resumably(output: Path, job: Description, annotated: Callable[[int], Iterator[tuple[str, int]]]) -> None:
     output = output.resolve()
     with _work_folder(output) as work:
         partial, marker = work / "output", work / "progress.json"
         sentences = size = 0
         if marker.exists():
             earlier_job, *state = json.loads(marker.read_bytes())
-            if earlier_job == job and partial.exists() and partial.stat().st_size >= state[1]:
+            is_whole = partial.exists() and partial.stat().st_size >= state[1]
+            if changes := _changes(earlier_job, job) or ("" if is_whole else "the unfinished output"):
+                log.info("%s is started again, for a change of %s", output, changes)
+                marker.unlink()
+            else:
                 sentences, size = state
                 log.info("%s: continuing after %d sentences", output, sentences)
-            else:
-                log.info("%s: starting again, since the input, the model or the options have changed", output)
-                marker.unlink()
         with partial.open("ab") as stream:
             stream.truncate(size)
             for text, count in annotated(sentences):
@@ -95,34 +100,44 @@ def _write_resumably(output: Path, job: str, annotated: Callable[[int], Iterator
 
 @contextlib.contextmanager
 def _work_folder(output: Path) -> Iterator[Path]:
-    """It stays after an interruption. Bad input would stop a rerun too, so then it goes."""
+    """It stays after an interruption. Bad input would stop a rerun too, so then it goes, unless it holds older work."""
     work = output.with_name(f".{output.name}.unfinished")
+    is_new = not work.exists()
     work.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(work / "lock", timeout=0):
+        with FileLock(work / "lock", timeout=0), writing(output):
             yield work
     except Timeout:
         raise InputError(f"Another job is writing {output}") from None
     except InputError:
-        shutil.rmtree(work)
+        if is_new:
+            shutil.rmtree(work)
         raise
     shutil.rmtree(work)
 
 
-def _fingerprint(predictor: Predictor, source: Source) -> str:
-    """Of everything that decides the output."""
-    models = [(model.checksum, model.hardware.precision) for model in predictor.pipeline.models]
-    files = [file_digest(path) for path in (source.path, *source.caches)]
-    described = [
-        __version__,
-        models,
-        predictor.pipeline.embedders.named,
-        dataclasses.asdict(predictor.settings),
-    ]
-    return hashlib.sha256(
-        json.dumps([*described, files, Path(source.path).name, source.id_prefix]).encode()
-    ).hexdigest()
+def _describe(predictor: Predictor, source: Source) -> Description:
+    models, settings = predictor.pipeline.models, dataclasses.asdict(predictor.settings)
+    return {
+        "input": [file_digest(source.path), Path(source.path).name, source.id_prefix],
+        "cache": list(map(file_digest, source.caches)),
+        "model": [model.checksum for model in models],
+        "--contextual": list(predictor.pipeline.embedders.named),
+        "--precision": models[0].hardware.precision,
+        **{f"--{name.replace('_', '-')}": value for name, value in settings.pop("options").items()},
+        "formats": settings,
+        "udpipe-future's version": __version__,
+    }
 
 
-def _entry(job: str, output: Path) -> str:
-    return f"{job}:{file_digest(output)}"
+def _changes(before: Description, now: Description) -> str:
+    return ", ".join(name for name, value in now.items() if before.get(name) != value)
+
+
+def _read_journal(path: Path) -> dict[str, Description]:
+    entries = {}
+    for line in path.read_bytes().splitlines():
+        with contextlib.suppress(ValueError):  # A kill may have cut a line short.
+            name, description = json.loads(line)
+            entries[name] = description
+    return entries

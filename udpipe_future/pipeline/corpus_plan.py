@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from udpipe_future.errors import InputError
-from udpipe_future.files import STANDARD_STREAM, PathLike, without_compression
+from udpipe_future.files import STANDARD_STREAM, PathLike, printable, require_not_inputs, without_compression
 from udpipe_future.pipeline.prediction import Settings, Source
 from udpipe_future.treebank.formats import OUTPUT_SUFFIXES, format_by_suffix
 
@@ -38,7 +38,7 @@ def plan_corpus(
     tasks: list[tuple[Source, Path | None]] = []
     for file, own_caches in zip(files, caches or [()] * len(files), strict=True):
         name = without_compression(_absolute(file).relative_to(root))
-        prefix = re.sub(r"[\s/]", "_", name.with_suffix("").as_posix()) + "-" if several else ""
+        prefix = re.sub(r"[\s/]", "_", printable(name.with_suffix("").as_posix())) + "-" if several else ""
         named = name.with_suffix("") if format_by_suffix(name) else name
         mirrored = folder / f"{named}{OUTPUT_SUFFIXES[settings.output]}" if folder else target
         tasks.append((Source(file, own_caches, prefix), mirrored))
@@ -75,13 +75,12 @@ def _files_in(given: Path, output: Path | None, settings: Settings) -> Iterator[
 
 
 def _require_separate(tasks: Sequence[tuple[Source, Path | None]]) -> None:
-    read = {Path(path).resolve() for source, _ in tasks for path in (source.path, *source.caches)}
+    read = (path for source, _ in tasks for path in (source.path, *source.caches))
+    require_not_inputs((output for _, output in tasks), read)
     writers: dict[str, PathLike] = {}
     for source, output in tasks:
         if output is None:
             continue
-        if output.resolve() in read and output.is_file():
-            raise InputError(f"The output {output} is also an input, and would replace it. Choose another.")
         key = str(output).casefold()  # Some file systems ignore case.
         if key in writers:
             raise InputError(f"{writers[key]} and {source.path} would both be written to {output}")

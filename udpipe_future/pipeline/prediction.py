@@ -56,10 +56,13 @@ class Predictor:
             if not first:
                 return
             self._say_once(f"Predicting on {self.pipeline.build_networks()}")
+            prepared = itertools.chain([first], prepared)
+            if not self.pipeline.models[0].hardware.is_unconstrained:
+                yield from itertools.starmap(self._annotate, prepared)
+                return
             # The next chunk's batches wait behind this one's, so no core idles between the two.
-            pool = stack.enter_context(ThreadPoolExecutor(min(self.pipeline.models[0].hardware.cores, 2)))
-            started = (pool.submit(self._annotate, *each) for each in itertools.chain([first], prepared))
-            for future in filter(None, in_background(started, 1)):
+            pool = stack.enter_context(ThreadPoolExecutor(2))
+            for future in filter(None, in_background((pool.submit(self._annotate, *each) for each in prepared), 1)):
                 yield future.result()
 
     def _annotate(self, chunk: list[Sentence], vectors: list[Vectors]) -> list[Sentence]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from udpipe_future.errors import InputError
 from udpipe_future.pipeline.model import Model
@@ -94,24 +95,23 @@ class EndOfEpoch(keras.callbacks.Callback):
 
 
 class TensorBoardLog(keras.callbacks.Callback):
-    """Each epoch's losses, learning rate and dev scores. Must follow `EndOfEpoch`."""
+    """Each epoch's losses, learning rate and dev scores. Must follow `EndOfEpoch`.
+
+    TensorFlow's own writer cannot open every path, and has its own exceptions for a full disk.
+    """
 
     def __init__(self, folder: Path, state: TrainingState) -> None:
         super().__init__()
-        self.folder, self.state = folder, state
+        self.path, self.state = folder / f"events.out.tfevents.{int(time.time())}", state
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         values = {f"train/{name}": value for name, value in logs.items()}
         values["train/learning_rate"] = self.model.optimizer.learning_rate.numpy()
         for name, scores in self.state.history[-1]["dev"].items():
             values |= {f"{name}/{metric}": value for metric, value in scores.items()}
-        with self.writer.as_default():
-            for name, value in values.items():
-                tf.summary.scalar(name, value, epoch + 1)
-        self.writer.flush()
-
-    def on_train_begin(self, logs: Logs | None = None) -> None:
-        self.writer = tf.summary.create_file_writer(str(self.folder))
-
-    def on_train_end(self, logs: Logs | None = None) -> None:
-        self.writer.close()
+        summary = {"value": [{"tag": name, "simple_value": value} for name, value in values.items()]}
+        self.path.parent.mkdir(exist_ok=True)
+        with self.path.open("ab") as stream:
+            RecordWriter(stream).write(
+                Event(wall_time=time.time(), step=epoch + 1, summary=summary).SerializeToString()
+            )

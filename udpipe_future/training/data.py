@@ -10,7 +10,7 @@ from udpipe_future.errors import InputError
 from udpipe_future.features.cache import Cache, checked
 from udpipe_future.features.cache_folder import provide_caches
 from udpipe_future.features.embedder import EmbedderRequest
-from udpipe_future.files import PathLike
+from udpipe_future.files import PathLike, printable
 from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.contextual import describe_caches, require_fitting_caches
 from udpipe_future.progress import Progress
@@ -77,7 +77,7 @@ class Treebanks:
         for number, file in enumerate(self.train):
             default = treebank_name(file[0].source) if len(self.train) > 1 else ""
             for sentence in file:
-                sentence.variant = given[number] if given else sentence.variant or default
+                sentence.variant = printable(given[number]) if given else sentence.variant or default
         known = list(dict.fromkeys(sentence.variant for file in self.train for sentence in file))
         for number, file in enumerate(self.dev):
             paired = self.train[number if len(self.dev) == len(self.train) else 0][0].variant

@@ -10,6 +10,7 @@ import tensorflow as tf
 from udpipe_future.features.arrays import Arrays
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.network import Network, input_signature
+from udpipe_future.network.runtime import placed
 from udpipe_future.pipeline.model import Model
 from udpipe_future.progress import Progress
 from udpipe_future.training.callbacks import EndOfEpoch, FollowSchedule, TensorBoardLog
@@ -66,7 +67,7 @@ def fit(
     """Go on from the checkpoint in `work`, if there is one, and leave the chosen epoch's weights in the model."""
     network = model.network
     log.info("Training on %s for about %s words: %s", network.placement.description, f"{schedule.words:,}", schedule)
-    with tf.device(network.placement.device):
+    with placed(network.placement):
         trainer = compile_trainer(network, config, schedule.rate(0))
         variables = [*trainer.variables, *trainer.optimizer.variables]  # The dropout counters are among them.
         state = TrainingState.restore(work, variables)

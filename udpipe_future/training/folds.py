@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from udpipe_future.errors import InputError
 from udpipe_future.evaluation.tables import Cell, Table
-from udpipe_future.files import write_text
+from udpipe_future.files import require_not_inputs, write_text
 from udpipe_future.pipeline.annotation import Options
 from udpipe_future.pipeline.claim import claim, require_free
 from udpipe_future.pipeline.folder import CONFIG, load_model
@@ -49,6 +49,7 @@ def cross_validate(
     require_free(folder, overwrite or resume)
     if (folder / CONFIG).exists():
         raise InputError(f"{folder} is a model; --folds needs a folder of its own")
+    require_not_inputs([folder / ANNOTATED, folder / SUSPECTS], [*job.train, *job.dev])
     job = dataclasses.replace(job, tokenizer=job.tokenizer or NO_TOKENIZER)
     with open_inputs(job, progress) as inputs, claim(folder, overwrite=overwrite or resume):
         examples = inputs.examples

@@ -65,6 +65,7 @@ class Inputs:
     test_sets: list[DevSet]
     contextual: tuple[ContextualInput, ...]
     word_vectors: WordVectors | None
+    tokenizer: bytes | None  # Empty for none, and None to train one.
     initial: Model | None
     digests: list[str]  # Of the training and dev files.
 
@@ -84,8 +85,9 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
     if initial and job.word_vectors:
         raise InputError("With --init, the word vectors are the initial model's; leave out --word-vectors")
     word_vectors = WordVectors.read_npz(job.word_vectors) if job.word_vectors else None
-    if job.tokenizer and job.tokenizer != NO_TOKENIZER:
-        read_tokenizer(job.tokenizer)
+    tokenizer = (
+        None if job.tokenizer is None else b"" if job.tokenizer == NO_TOKENIZER else read_tokenizer(job.tokenizer)
+    )
     if job.hardware.device == "gpu":
         runtime.start(job.hardware)
 
@@ -107,6 +109,7 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
             test_sets=_named_sets("test", scored[len(job.dev) :], job.partial),
             contextual=_contextual_inputs(job, requests, files),
             word_vectors=word_vectors,
+            tokenizer=tokenizer,
             initial=initial,
             digests=treebanks.digests(),
         )

@@ -1,25 +1,26 @@
 """`training.json`: the exact settings of a training, and its scores."""
 
 import dataclasses
+import hashlib
 import json
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from udpipe_future.errors import InputError, unreadable
-from udpipe_future.files import write_text
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.job import Inputs, Job
 from udpipe_future.training.schedule import Schedule
 
 FILE, FORMAT_VERSION = "training.json", 1
 _FILE_OPTIONS = ("train", "dev", "train_caches", "dev_caches", "contextual", "word_vectors", "tokenizer")
+_HASHED = ("data", "contextual", "word_vectors", "tokenizer", "init")
 
 Record = dict[str, Any]
 
 
 def settings_of(inputs: Inputs) -> Record:
-    """All that decides the weights. A run is resumed only if it is unchanged."""
+    """All that decides the model. A run is resumed only if it is unchanged."""
     caches = dict.fromkeys(cache for example in inputs.examples for cache in example.caches)
     return {
         **dataclasses.asdict(inputs.preset.network),
@@ -29,6 +30,7 @@ def settings_of(inputs: Inputs) -> Record:
         "data": inputs.digests,
         "contextual": [cache.record.identity if cache.record else cache.checksum for cache in caches],
         "word_vectors": inputs.word_vectors and inputs.word_vectors.digest(),
+        "tokenizer": "trained" if inputs.tokenizer is None else hashlib.sha256(inputs.tokenizer).hexdigest()[:8],
         "init": inputs.initial and inputs.initial.checksum,
     }
 
@@ -48,19 +50,24 @@ def describe(job: Job, settings: Record, words: int, schedule: Schedule, device:
     }
 
 
-def write(folder: Path, record: Record) -> None:
-    write_text(folder / FILE, json.dumps(record, indent=2, default=str) + "\n")
+def text_of(record: Record) -> str:
+    return json.dumps(record, indent=2, default=str) + "\n"
 
 
 def read(folder: Path) -> Record:
     with unreadable(folder / FILE, "the record of a training"):
-        return dict(json.loads((folder / FILE).read_bytes()))
+        record = dict(json.loads((folder / FILE).read_bytes()))
+        if record["version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder / FILE} has format version {record['version']}; upgrade udpipe-future to read it"
+            )
+        return record
 
 
 def require_same(settings: Record, folder: Path) -> None:
     before = read(folder)["settings"]
     changes = [
-        name if isinstance(value, list) else f"{name} (was {before.get(name)}, is {value})"
+        name if name in _HASHED else f"{name} (was {before.get(name)}, is {value})"
         for name, value in settings.items()
         if before.get(name) != value
     ]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from udpipe_future.child import call_in_child
@@ -40,12 +40,12 @@ def trained_tokenizer(sentences: Sequence[Sentence], dev: Sequence[Sentence] = (
 
 
 def tokenizers_for(
-    model: Model, choice: PathLike | None, sentences: Sequence[Sentence], dev: Sequence[Sentence], work: Path
+    model: Model, choice: bytes | None, sentences: Sequence[Sentence], dev: Sequence[Sentence], work: Path
 ) -> dict[str, bytes]:
     """The user's choice, else the initial model's, else new ones, which `work` keeps for a resumed run."""
     variants = model.vocabularies.variants
     if choice is not None:
-        return {} if choice == NO_TOKENIZER else dict.fromkeys(variants, read_tokenizer(choice))
+        return dict.fromkeys(variants, choice) if choice else {}
 
     def provide(variant: str) -> bytes | None:
         path = work / f"{variants.index(variant)}.udpipe"
@@ -61,7 +61,7 @@ def tokenizers_for(
             return None
         return path.read_bytes()
 
-    with ThreadPoolExecutor(model.hardware.cores) as pool:
+    with ThreadPool(model.hardware.cores) as pool:  # Unlike an executor, it does not wait after Ctrl-C.
         return {variant: data for variant, data in zip(variants, pool.map(provide, variants), strict=True) if data}
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.vocabulary import CLASSES, Vocabularies
-from udpipe_future.files import PathLike
+from udpipe_future.files import PathLike, write_text
 from udpipe_future.network import runtime
 from udpipe_future.network.config import NetworkConfig
-from udpipe_future.pipeline.claim import claim, require_free
+from udpipe_future.pipeline.claim import claim, is_interrupted, require_free
 from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, save_model
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.progress import Progress, silent
@@ -32,6 +32,7 @@ def train_model(
     path: PathLike, job: Job, *, resume: bool = False, overwrite: bool = False, progress: Progress = silent
 ) -> None:
     folder = Path(path)
+    resume = resume or (not overwrite and is_interrupted(folder))
     require_free(folder, overwrite or resume)
     with open_inputs(job, progress) as inputs:
         train_into(folder, inputs, resume=resume, overwrite=overwrite, progress=progress)
@@ -55,7 +56,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         if inputs.initial:
             whole = with_lacking_columns(inputs.initial, whole)
         examples = [example.cut(config.max_sentence_len) for example in whole]
-        model = _untrained_model(inputs, examples)
+        model = untrained_model(inputs, examples)
         words = sum(len(example.sentence.words) for example in examples)
         schedule = Schedule.fit(config, len(examples), words)
         log.info("Training data: %d sentences, %d words", len(examples), words)
@@ -66,11 +67,9 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         seed_everything(config.seed)
         described = record.describe(job, settings, words, schedule, model.network.placement.description)
         if not (work / checkpoint.FILE).exists():
-            record.write(work, described)
+            write_text(work / record.FILE, record.text_of(described))
             for stale in (folder / LOGS).glob("events.out.tfevents.*"):
                 stale.unlink()
-        dev = [example.sentence for each in dev_sets for example in each.examples]
-        model.tokenizers = tokenizers_for(model, job.tokenizer, [example.sentence for example in whole], dev, work)
         state = fit(
             model,
             examples,
@@ -83,8 +82,10 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
             progress=progress,
         )
         model.config = dataclasses.replace(model.config, calibration=calibrate(model, dev_sets))
-        save_model(model, folder)
-        record.write(folder, described | {"kept_epoch": state.best_epoch or schedule.epochs, "history": state.history})
+        dev = [example.sentence for each in dev_sets for example in each.examples]
+        model.tokenizers = tokenizers_for(model, inputs.tokenizer, [example.sentence for example in whole], dev, work)
+        outcome = {"kept_epoch": state.best_epoch or schedule.epochs, "history": state.history}
+        save_model(model, folder, {record.FILE: record.text_of(described | outcome)})
     log.info("Saved %s", folder)
 
 
@@ -99,7 +100,7 @@ def _split(inputs: Inputs) -> tuple[list[Example], list[DevSet]]:
     return examples, [DevSet("held out", held_out, inputs.job.partial)]
 
 
-def _untrained_model(inputs: Inputs, examples: Sequence[Example]) -> Model:
+def untrained_model(inputs: Inputs, examples: Sequence[Example]) -> Model:
     preset, sentences = inputs.preset, [example.sentence for example in examples]
     counting: dict[str, Any] = {
         "min_form_count": preset.training.min_form_count,

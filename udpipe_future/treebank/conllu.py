@@ -7,15 +7,16 @@ from typing import NoReturn
 
 from udpipe_future.errors import InputError
 from udpipe_future.files import PathLike, display_name, read_lines
+from udpipe_future.treebank import limits
 from udpipe_future.treebank.sentence import EMPTY, MULTIWORD_TOKEN, Sentence, Word
 
 COLUMNS = 10
-# Both are far above anything in UD. Arc scores take memory in the square of a sentence's length.
-MAX_SENTENCE_WORDS = 5000
-MAX_FORM_CHARACTERS = 5000
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
+# A spreadsheet puts quotes around cells with a comma or a quote. In CoNLL-U, no comment or FEATS starts with one.
+_SAVED_WITH_QUOTES = re.compile(r'"#|"[0-9]|(?:[^\t#]*\t)(?:[^\t]*\t){4}"[^\t]*=')
+_QUOTED_CELL = re.compile(r'(?<![^\t])"((?:[^"\t]|"")+)"(?![^\t])')
 
 Report = Callable[[str], None]
 
@@ -35,11 +36,13 @@ def parse_conllu(text: str, source: str = "input") -> list[Sentence]:
 
 
 def parse_lines(lines: Iterable[str], source: str, report: Report = refuse) -> Iterator[Sentence]:
-    variant = ""
-    for block in _blocks(lines):
+    variant, quoted = "", False
+    for block, cut_off in _blocks(lines):
+        if quoted := quoted or any('"' in line and _SAVED_WITH_QUOTES.match(line) for _, line in block):
+            block = [(n, _QUOTED_CELL.sub(lambda cell: cell[1].replace('""', '"'), line)) for n, line in block]
         # Counted from the end, so that words' lines are right after comments that stood alone.
         sentence = Sentence([], source=source, line=block[-1][0] - len(block) + 1)
-        problems = list(_fill(sentence, block))
+        problems = list(_fill(sentence, block, cut_off))
         sentence.variant = variant = sentence.comment("variant") or variant
         for line, problem in problems:
             report(f"{sentence.place(line)}: {problem}")
@@ -62,24 +65,27 @@ def format_conllu(sentences: Iterable[Sentence]) -> str:
     return "".join(map(format_sentence, sentences))
 
 
-def _blocks(lines: Iterable[str]) -> Iterator[list[tuple[int, str]]]:
-    """Each sentence's numbered lines. Comments that stand alone join the next one."""
+def _blocks(lines: Iterable[str]) -> Iterator[tuple[list[tuple[int, str]], bool]]:
+    """Each sentence's numbered lines, and whether they were cut off. Comments that stand alone join the next."""
     block: list[tuple[int, str]] = []
-    tokens = 0
+    size, has_tokens, skipping = 0, False, False
     for number, line in enumerate(lines, 1):
-        if line and not line.isspace():
-            tokens += line[0] != "#"
-            # Twice the limit leaves room for multiword tokens; what is past it will be refused anyway.
-            if tokens <= 2 * MAX_SENTENCE_WORDS:
-                block.append((number, line.rstrip("\n")))
-        elif tokens:
-            yield block
-            block, tokens = [], 0
+        if not line or line.isspace():
+            ends, skipping = has_tokens, False
+        elif skipping:
+            continue
+        else:
+            block.append((number, line := line.rstrip("\n")))
+            size, has_tokens = size + len(line), has_tokens or not line.startswith(("#", '"#'))
+            ends = skipping = limits.is_oversized(len(block), size)
+        if ends:
+            yield block, skipping
+            block, size, has_tokens = [], 0, False
     if block:
-        yield block
+        yield block, False
 
 
-def _fill(sentence: Sentence, block: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _fill(sentence: Sentence, block: list[tuple[int, str]], cut_off: bool) -> Iterator[tuple[int, str]]:
     """Put the lines into the sentence, and yield what is wrong with them."""
     words, expected = sentence.words, 1
     token_end = token_line = 0
@@ -97,8 +103,8 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]]) -> Iterator[tuple[in
             continue
         if not cells[1]:
             yield number, "FORM is empty"
-        elif len(cells[1]) > MAX_FORM_CHARACTERS:
-            yield number, f"FORM is longer than the limit of {MAX_FORM_CHARACTERS} characters"
+        elif len(cells[1]) > limits.MAX_FORM_CHARACTERS:
+            yield number, f"FORM is longer than the limit of {limits.MAX_FORM_CHARACTERS:,} characters"
         # No column may have a space at its edge, so one there is a slip of the hand. FORM is never changed.
         if "" in cells or " " in line:
             cells = [cell if column == 1 else cell.strip(" ") or EMPTY for column, cell in enumerate(cells)]
@@ -111,7 +117,7 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]]) -> Iterator[tuple[in
             expected = int(id_) + 1
             parent = int(head) if _NUMBER.fullmatch(head) else None
             if parent is None and head != EMPTY:
-                yield number, f"HEAD must be a word's number, 0 or _, not {head!r}"
+                yield number, f"HEAD must be a word's number, 0 or _, not {head!r:.40}"
             words.append(Word(int(id_), form, lemma, upos, xpos, feats, parent, deprel, deps, misc))
             continue
         if span := MULTIWORD_TOKEN.fullmatch(id_):
@@ -120,12 +126,15 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]]) -> Iterator[tuple[in
                 yield number, f"the multiword token {id_} does not cover the words that follow it"
             token_end, token_line = last, number
         elif not _EMPTY_NODE.fullmatch(id_):
-            yield number, f"ID must be like 3, 3-4 or 3.1, not {id_!r}"
+            yield number, f"ID must be like 3, 3-4 or 3.1, not {id_!r:.40}; has a spreadsheet made a date of it?"
             expected = 0
         sentence.other_lines.append((len(words), "\t".join(cells)))
 
-    if len(words) > MAX_SENTENCE_WORDS or sum(line[0] != "#" for _, line in block) >= 2 * MAX_SENTENCE_WORDS:
-        yield block[0][0], f"the sentence is longer than the limit of {MAX_SENTENCE_WORDS} words"
+    if problem := limits.size_problem(words):
+        yield block[0][0], problem
+    elif cut_off:
+        most = f"{limits.MAX_BLOCK_LINES:,} lines or {limits.MAX_BLOCK_CHARACTERS:,} characters"
+        yield block[0][0], f"the sentence is longer than the limit of {most}"
     elif 0 < expected <= token_end:
         yield token_line, f"the multiword token ends at word {token_end}, past the end of the sentence"
     elif expected and not words:

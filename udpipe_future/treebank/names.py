@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from udpipe_future.files import PathLike, without_compression
+from udpipe_future.files import PathLike, printable, without_compression
 
 _CODE = re.compile(r"([a-z]{2,3})_[a-z0-9]+(?=$|[-.])")
 _SPLIT = re.compile(r"(?<=-ud-)(train|dev|test)")
@@ -22,7 +22,7 @@ def language_of(path: PathLike) -> str | None:
 
 def treebank_name(path: PathLike) -> str:
     """The treebank's code, else the file's name without its suffixes."""
-    return treebank_code(path) or without_compression(path).stem
+    return treebank_code(path) or printable(without_compression(path).stem)
 
 
 def split_of(path: PathLike) -> str | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from udpipe_future.files import TEXT_PIECE_CHARACTERS
 from udpipe_future.streams import chunks
-from udpipe_future.treebank.conllu import MAX_SENTENCE_WORDS
+from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word, with_attributes
 from udpipe_future.treebank.spacing import space_attributes
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS, Token, Tokenizer

@@ -15,7 +15,8 @@ import ufal.udpipe
 
 from udpipe_future.errors import InputError
 from udpipe_future.treebank import native
-from udpipe_future.treebank.conllu import MAX_FORM_CHARACTERS, format_conllu
+from udpipe_future.treebank.conllu import format_conllu
+from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
 from udpipe_future.treebank.sentence import Sentence, nfc
 
 # White space and control characters: what stands between words, and never in a FORM but as a plain space.

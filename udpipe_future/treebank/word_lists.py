@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from udpipe_future.errors import InputError
-from udpipe_future.treebank.conllu import MAX_FORM_CHARACTERS, MAX_SENTENCE_WORDS
+from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS, MAX_SENTENCE_WORDS, size_problem
 from udpipe_future.treebank.sentence import Sentence
 
 _NOT_IN_A_FORM = re.compile("[\t\r\n\ud800-\udfff]")
@@ -21,8 +21,8 @@ def sentence_of(forms: Sequence[str], sent_id: str, source: str = "input", line:
 
 def require_usable(sentence: Sentence) -> None:
     """What the CoNLL-U reader guarantees, for sentences that did not come through it."""
-    if not 0 < len(sentence.words) <= MAX_SENTENCE_WORDS:
-        raise InputError(f"{sentence.place()}: a sentence must have from 1 to {MAX_SENTENCE_WORDS} words")
+    if not sentence.words:
+        raise InputError(f"{sentence.place()}: the sentence has no words")
     for word in sentence.words:
         form = word.form
         if not isinstance(form, str) or not 0 < len(form) <= MAX_FORM_CHARACTERS or _NOT_IN_A_FORM.search(form):
@@ -30,6 +30,8 @@ def require_usable(sentence: Sentence) -> None:
                 f"{sentence.place()}: word {word.id} must be text of 1 to {MAX_FORM_CHARACTERS} characters "
                 f"without tabs or line breaks, not {form!r:.40}"
             )
+    if problem := size_problem(sentence.words):
+        raise InputError(f"{sentence.place()}: {problem}")
 
 
 def parse_horizontal(lines: Iterable[str], source: str, id_prefix: str = "") -> Iterator[Sentence]:
@@ -44,6 +46,6 @@ def parse_vertical(lines: Iterable[str], source: str, id_prefix: str = "") -> It
     """A word per line, in its first column; a blank line ends a sentence."""
     runs = itertools.groupby(enumerate(lines, 1), lambda item: bool(item[1].strip()))
     for count, run in enumerate((run for filled, run in runs if filled), 1):
-        rows = list(itertools.islice(run, MAX_SENTENCE_WORDS + 1))
-        forms = [line.partition("\t")[0].strip(" \n") for _, line in rows]
-        yield sentence_of(forms, f"{id_prefix}{count}", source, rows[0][0])
+        cells = ((number, line.partition("\t")[0].strip(" \n")[: MAX_FORM_CHARACTERS + 1]) for number, line in run)
+        numbers, forms = zip(*itertools.islice(cells, MAX_SENTENCE_WORDS + 1), strict=True)
+        yield sentence_of(forms, f"{id_prefix}{count}", source, numbers[0])

@@ -1,0 +1,82 @@
+import dataclasses
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from udpipe_future import InputError, read, sample
+from udpipe_future.features.word_vectors import WordVectors
+from udpipe_future.pipeline.claim import claim, require_free
+from udpipe_future.pipeline.folder import load_model, model_files, save_model
+from udpipe_future.pipeline.pipeline import Pipeline
+
+
+@pytest.fixture
+def full(model, tmp_path):
+    """A folder with every kind of file."""
+    extras = {"word_vectors": WordVectors(["a", "b"], np.eye(2)), "consistent_feats": np.eye(3, dtype=bool)}
+    with claim(tmp_path / "full"):
+        save_model(dataclasses.replace(load_model(model), **extras), tmp_path / "full")
+    return tmp_path / "full"
+
+
+def test_any_cut_off_changed_or_missing_file_is_named(full):
+    assert len(model_files(full)) == 7
+    for path in model_files(full):
+        whole = path.read_bytes()
+        place = whole.index(b"64") if path.name == "config.json" else len(whole) - 3
+        for damaged in (whole[:-10], whole[:place] + b"7" + whole[place + 1 :], None):
+            path.write_bytes(damaged) if damaged else path.unlink()
+            with pytest.raises(InputError, match=path.name):
+                load_model(full)
+        path.write_bytes(whole)
+
+
+def test_a_newer_model_is_refused_and_new_line_ends_are_not(full):
+    config = (full / "config.json").read_bytes()
+    (full / "config.json").write_bytes(config.replace(b"\n", b"\r\n"))
+    assert load_model(full).word_vectors.dim == 2
+    (full / "config.json").write_bytes(config.replace(b'"version": 1', b'"version": 2'))
+    with pytest.raises(InputError, match="format version 2"):
+        load_model(full)
+
+
+def test_a_kill_at_any_step_of_replacing_a_model_leaves_a_whole_one(model, full, tmp_path, monkeypatch):
+    new, real, seen = load_model(model), Path.replace, set()
+
+    def replace_after_a_copy(self, target):
+        seen.add(load_model(shutil.copytree(full, tmp_path / f"killed-{next(numbers)}")).checksum)
+        return real(self, target)
+
+    numbers, old = iter(range(100)), load_model(full).checksum
+    monkeypatch.setattr(Path, "replace", lambda a, b: (replace_after_a_copy if full in a.parents else real)(a, b))
+    save_model(new, full)
+    assert seen == {old, new.checksum}
+    assert not (full / "word_vectors.npy").exists()
+
+
+def test_only_a_folder_without_anyones_work_is_free(tmp_path):
+    with claim(tmp_path / "m") as work:
+        (work / "model").mkdir()
+        require_free(tmp_path / "m", overwrite=False)
+        (work / "checkpoint.npz").touch()
+        with pytest.raises(InputError, match="already exists"):
+            require_free(tmp_path / "m", overwrite=False)
+
+
+def test_a_link_in_a_folder_cannot_take_another_models_files(full, tmp_path):
+    (tmp_path / "thief/unfinished").mkdir(parents=True)
+    (tmp_path / "thief/unfinished/model").symlink_to(full)
+    with pytest.raises(InputError, match="not a model"):
+        load_model(tmp_path / "thief")
+    assert (full / "weights.npz").exists()
+
+
+def test_weights_that_give_nan_are_an_error_and_no_annotation(model):
+    broken = load_model(model)
+    broken.stored_weights["word_embedding/embeddings"][broken.vocabularies.forms.id("dog")] = np.nan
+    sentences = read(sample.TEST)
+    first = next(sentence for sentence in sentences if "dog" in sentence.forms)
+    with pytest.raises(InputError, match=rf"{first.comment('sent_id')}\): .* gives NaN"):
+        Pipeline([broken])([first, *(sentence for sentence in sentences if "dog" not in sentence.forms)])
