@@ -59,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             encoding="utf-8", errors="surrogateescape", newline="\n"
         )  # CoNLL-U is UTF-8 in any locale.
     gc.set_threshold(100_000)  # By default, collections would walk the libraries' millions of objects all the time.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy has only small products here, and would take all cores.
     logger = logging.getLogger("udpipe_future")
     logger.handlers, logger.propagate = [MessageHandler()], False
     logger.setLevel(logging.INFO)

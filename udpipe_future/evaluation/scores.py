@@ -3,16 +3,19 @@
 import io
 import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from udtools import udeval
 
 from udpipe_future.errors import InputError
 from udpipe_future.evaluation.tables import Table
-from udpipe_future.evaluation.text import require_same_text
+from udpipe_future.evaluation.text import require_same_text, segments
+from udpipe_future.streams import chunks
 from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import EMPTY, Sentence
+
+SENTENCES_AT_ONCE = 50  # The scorer takes kilobytes a word, and slows down as they grow.
 
 # Each metric, with the columns that it reads.
 METRICS: dict[str, tuple[str, ...]] = {
@@ -38,6 +41,9 @@ class Score:
     gold_total: int = 0
     system_total: int = 0
     aligned_total: int | None = None
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*(b if a is None else a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def precision(self) -> float:
@@ -71,8 +77,13 @@ def metrics_of(columns: Collection[str]) -> list[str]:
 def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Scores:
     """A word without HEAD has no right arc. If the gold data has no trees, the tree metrics are left out."""
     require_same_text(gold, system)
-    scores = score_loaded(load_official(gold), load_official(system))
-    return {name: scores[name] for name in scorable_metrics(gold)}
+    totals = dict.fromkeys(scorable_metrics(gold), Score())
+    for part in chunks(segments(gold, system), lambda segment: len(segment[0]), SENTENCES_AT_ONCE):
+        scores = score_loaded(
+            *(load_official([s for segment in side for s in segment]) for side in zip(*part, strict=True))
+        )
+        totals = {name: total + scores[name] for name, total in totals.items()}
+    return totals
 
 
 def scorable_metrics(gold: Sequence[Sentence]) -> list[str]:

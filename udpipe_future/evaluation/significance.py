@@ -67,7 +67,7 @@ def bootstrap(test_sets: Sequence[Counts]) -> list[Difference]:
 
 
 def _f1(weights: NDArray[np.float64], counts: Counts) -> NDArray[np.float64]:
-    sums = np.einsum("...s,smxy->...mxy", weights, counts)  # A matrix product would start a thread for each core.
+    sums = np.tensordot(weights, counts, 1)
     return np.asarray(sums[..., 0] / np.maximum(sums[..., 1], 1))
 
 

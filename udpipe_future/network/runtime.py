@@ -62,10 +62,13 @@ def load_tensorflow(hardware: Hardware) -> int:
     threads = hardware.cores
     os.environ["KERAS_BACKEND"] = "tensorflow"
     keep_freed_memory()
+    is_ours = "tensorflow" not in sys.modules
     with _native_messages_hidden():
         import tensorflow as tf
 
         gpus = tf.config.list_physical_devices("GPU")
+    if is_ours:  # Rewriting the graphs takes up to seconds at each start, and makes them no faster.
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     with contextlib.suppress(RuntimeError):  # The calling program has already used TensorFlow.
         # A time step is too small to share out well, so on two cores each takes a direction of its own.
         tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))

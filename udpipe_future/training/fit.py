@@ -47,6 +47,7 @@ def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> ke
 def as_dataset(network: Network, batches: Callable[[], Iterator[Batch]]) -> tf.data.Dataset:
     options = tf.data.Options()
     options.threading.private_threadpool_size = 1  # Leaves TensorFlow's own threads to the network.
+    options.autotune.enabled = False  # The end of training would wait for its thread, which sleeps up to a minute.
     return (
         tf.data.Dataset.from_generator(batches, output_signature=_signature(network)).prefetch(2).with_options(options)
     )
