@@ -44,3 +44,8 @@ def test_the_longest_words_get_rules_without_being_aligned():
     form = "a" * 2500 + "b" * 2500
     assert encode(form, form, True) == "↓0;d¦"
     assert encode(form, form[::-1], True) == f"↓0;a{form[::-1]}"
+
+
+@pytest.mark.parametrize("casing", ["↑0↓0", "↑" + "1" * 5000], ids=["unseparated", "endless"])
+def test_a_malformed_casing_is_no_rule(casing):
+    assert parse(f"{casing};d¦") is None

@@ -216,3 +216,10 @@ def test_the_standard_schedule_is_shorter_than_the_papers(sentences, words):
     ours, paper = (Schedule.fit(PRESETS[name].training, sentences, words) for name in ("standard", "paper"))
     assert 10 * words < ours.words < paper.words / 3
     assert ours.rate(0) < ours.rate(ours.steps // 10) > 100 * ours.rate(ours.steps - 1)
+
+
+@pytest.mark.parametrize(
+    ("forms", "kept"), [(["a"] * 300, 200), (["a" * 2000] * 9, 2), (["a" * 5000, "b"], 1), (["a"], 1)]
+)
+def test_a_training_sentence_is_cut_by_its_words_and_its_characters(forms, kept):
+    assert Example(udpipe_future.Sentence.from_forms(forms)).cut(200).sentence.forms == forms[:kept]

@@ -49,9 +49,14 @@ def bootstrap(test_sets: Sequence[Counts]) -> list[Difference]:
     """For each metric, of two systems' macro averages. Every test set is resampled on its own."""
     rng = np.random.default_rng(0)
 
+    def weights(size: int) -> NDArray[np.float64]:
+        """How often each segment is drawn. Counting is several times faster than `rng.multinomial`."""
+        return np.array(
+            [np.bincount(row, minlength=size) for row in rng.integers(size, size=(SAMPLES_AT_ONCE, size))], float
+        )
+
     def resampled(counts: Counts) -> NDArray[np.float64]:
-        size, rounds = len(counts), range(SAMPLES // SAMPLES_AT_ONCE)
-        draws = (rng.multinomial(size, np.full(size, 1 / size), SAMPLES_AT_ONCE).astype(float) for _ in rounds)
+        draws = (weights(len(counts)) for _ in range(SAMPLES // SAMPLES_AT_ONCE))
         return np.concatenate([np.diff(_f1(draw, counts), axis=1)[:, 0] for draw in draws])  # [samples, metrics]
 
     sampled = np.mean([resampled(counts) for counts in test_sets], axis=0)

@@ -55,6 +55,11 @@ class EmbedderRecord:
     dim: int
     revision: str | None = None
 
+    def __post_init__(self) -> None:
+        texts = (self.kind, self.name, self.weights, self.revision or "", *self.options.values())
+        if not (all(isinstance(text, str) for text in texts) and isinstance(self.dim, int)):
+            raise ValueError("its embedder's record has a value of the wrong type")
+
     @property
     def identity(self) -> str:
         described = json.dumps([self.kind, self.weights, self.options], sort_keys=True)

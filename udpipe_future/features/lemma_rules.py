@@ -16,7 +16,7 @@ MAX_COMPARISONS = 100_000  # Aligning a longer form with its lemma could take mi
 
 _OPERATION = re.compile(r"-|→|\+.", re.DOTALL)
 _SCRIPT = rf"((?:{_OPERATION.pattern})*)"
-_RULE = re.compile(rf"((?:[↑↓]-?[0-9]+¦?)*);(?:a(.*)|d{_SCRIPT}¦{_SCRIPT})", re.DOTALL)
+_RULE = re.compile(rf"((?:[↑↓]-?[0-9]{{1,9}}(?:¦|(?=;)))*);(?:a(.*)|d{_SCRIPT}¦{_SCRIPT})", re.DOTALL)
 
 
 @functools.lru_cache(maxsize=1 << 19)

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,22 +51,21 @@ class EndOfEpoch(keras.callbacks.Callback):
         schedule: Schedule,
         state: TrainingState,
         keep_best: bool,
-        save: Callable[[], None],
     ) -> None:
         super().__init__()
         self.trained, self.scored, self.schedule = trained, scored, schedule
-        self.state, self.keep_best, self.save = state, keep_best, save
+        self.state, self.keep_best = state, keep_best
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         self.started = time.monotonic()
 
+    def on_train_batch_end(self, batch: int, logs: Logs) -> None:
+        if not math.isfinite(logs["loss"]):
+            self.model.stop_training = True  # The epoch ends at once, in the error below.
+
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        state, seconds, weights = (
-            self.state,
-            time.monotonic() - self.started,
-            self.trained.network.get_weights(),
-        )
-        if not (math.isfinite(logs["loss"]) and all(np.isfinite(values).all() for values in weights.values())):
+        state, seconds = self.state, time.monotonic() - self.started
+        if not (math.isfinite(logs["loss"]) and all(np.isfinite(each).all() for each in self.model.trainable_weights)):
             raise InputError(
                 f"Training diverged in epoch {epoch + 1}, with a loss of {logs['loss']}. Try a lower rate in "
                 "--epochs, or --clip_gradient. The last good checkpoint is kept."
@@ -84,8 +83,8 @@ class EndOfEpoch(keras.callbacks.Callback):
         if self.keep_best and (current := overall(scores["dev"])) is not None:
             best = overall(state.history[state.best_epoch - 1]["dev"]) if state.best_epoch else None
             if best is None or current >= best:
-                state.best_epoch, state.best_weights = epoch + 1, weights
-        self.save()
+                state.best_epoch = epoch + 1
+        state.save()
 
         head = f"Epoch {epoch + 1}/{self.schedule.epochs}, loss {logs['loss']:.3f}"
         for name, each in (named := scores["dev"] | scores["test"]).items():

@@ -1,7 +1,7 @@
-"""All that an exact resume needs. Keras's own formats lose the dropout counters."""
+"""All that an exact resume needs, and the best epoch's weights. Keras's own formats lose the dropout counters."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,34 +9,44 @@ from typing import Any
 import numpy as np
 
 from udpipe_future.errors import unreadable
-from udpipe_future.features.arrays import Arrays
 from udpipe_future.files import replacing
+from udpipe_future.network.network import Network
 
-FILE = "checkpoint.npz"
+FILE, BEST_FILE = "checkpoint.npz", "epoch-{}.npz"
 
 
 @dataclass
 class TrainingState:
+    folder: Path
+    network: Network
+    variables: Sequence[Any]  # Those of the network and of its optimizer.
     history: list[dict[str, Any]] = field(default_factory=list)  # An item for each finished epoch.
     best_epoch: int | None = None
-    best_weights: Arrays = field(default_factory=dict)
 
-    def save(self, folder: Path, variables: Sequence[Any]) -> None:
-        arrays: dict[str, Any] = {f"variable/{number}": variable for number, variable in enumerate(variables)}
-        arrays |= {f"best/{name}": value for name, value in self.best_weights.items()}
-        with replacing(folder / FILE) as temporary:
-            np.savez(temporary, state=json.dumps([self.history, self.best_epoch]), **arrays)
+    def save(self) -> None:
+        if self.best_epoch == len(self.history):
+            self._write(BEST_FILE.format(self.best_epoch), self.network.variables)
+        numbered = {f"variable/{number}": variable for number, variable in enumerate(self.variables)}
+        self._write(FILE, {"state": json.dumps([self.history, self.best_epoch]), **numbered})
+        for path in self.folder.glob(BEST_FILE.format("*")):
+            if path.name != BEST_FILE.format(self.best_epoch):
+                path.unlink()
 
-    @classmethod
-    def restore(cls, folder: Path, variables: Sequence[Any]) -> "TrainingState":
-        """Assigns to the variables. Without a checkpoint, the state is that of a new run."""
-        for leftover in folder.glob(f".partial-*-{FILE}"):
+    def restore(self) -> None:
+        """Without a checkpoint, the state stays that of a new run."""
+        for leftover in self.folder.glob(".partial-*.npz"):
             leftover.unlink()
-        if not (folder / FILE).exists():
-            return cls()
-        with unreadable(folder / FILE, "a checkpoint of this training"), np.load(folder / FILE) as archive:
-            for number, variable in enumerate(variables):
-                variable.assign(archive[f"variable/{number}"])
-            best = {name.removeprefix("best/"): archive[name] for name in archive if name.startswith("best/")}
-            history, best_epoch = json.loads(archive["state"].item())
-            return cls(history, best_epoch, best)
+        if (path := self.folder / FILE).exists():
+            with unreadable(path, "a checkpoint of this training"), np.load(path) as archive:
+                for number, variable in enumerate(self.variables):
+                    variable.assign(archive[f"variable/{number}"])
+                self.history, self.best_epoch = json.loads(archive["state"].item())
+
+    def go_back_to_best(self) -> None:
+        path = self.folder / BEST_FILE.format(self.best_epoch)
+        with unreadable(path, "the weights of an epoch"), np.load(path) as weights:
+            self.network.set_weights(weights)
+
+    def _write(self, name: str, arrays: Mapping[str, Any]) -> None:
+        with replacing(self.folder / name) as temporary:
+            np.savez(temporary, **arrays)

@@ -13,6 +13,7 @@ from udpipe_future.features.batches import with_word_dropout
 from udpipe_future.features.cache import Cache, joined, sentence_hash
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.config import TrainingConfig
+from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
 from udpipe_future.treebank.sentence import Sentence
 
 HELD_OUT_ONE_IN = 10
@@ -26,7 +27,10 @@ class Example:
     index: int = 0  # In the caches.
 
     def cut(self, length: int) -> "Example":
-        if len(self.sentence.words) <= length:
+        """To so many words, and to no more characters than one word may have, since each takes memory in a batch."""
+        ends = itertools.accumulate(len(word.form) for word in self.sentence.words)
+        length = min(length, sum(end <= MAX_FORM_CHARACTERS for end in ends))
+        if len(self.sentence.words) == length:
             return self
         sentence = dataclasses.replace(self.sentence, words=self.sentence.words[:length], other_lines=[])
         return dataclasses.replace(self, sentence=sentence)

@@ -71,7 +71,8 @@ def fit(
     with placed(network.placement):
         trainer = compile_trainer(network, config, schedule.rate(0))
         variables = [*trainer.variables, *trainer.optimizer.variables]  # The dropout counters are among them.
-        state = TrainingState.restore(work, variables)
+        state = TrainingState(work, network, variables)
+        state.restore()
         if done := len(state.history):
             log.info("Resuming after epoch %d", done)
         first_step = done * schedule.steps_per_epoch
@@ -82,7 +83,7 @@ def fit(
             steps_per_epoch=schedule.steps_per_epoch,
             callbacks=[
                 FollowSchedule(schedule, first_step, progress),
-                EndOfEpoch(model, scored, schedule, state, config.keep == "best", lambda: state.save(work, variables)),
+                EndOfEpoch(model, scored, schedule, state, config.keep == "best"),
                 TensorBoardLog(logs, state),
             ],
             shuffle=False,
@@ -90,7 +91,7 @@ def fit(
         )
     if state.best_epoch:
         log.info("Keeping epoch %d, the best on the dev data", state.best_epoch)
-        network.set_weights(state.best_weights)
+        state.go_back_to_best()
     return state
 
 

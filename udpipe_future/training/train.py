@@ -15,7 +15,7 @@ from udpipe_future.pipeline.claim import claim, is_interrupted, require_free
 from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, save_model
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.progress import Progress, silent
-from udpipe_future.training import checkpoint, record
+from udpipe_future.training import record
 from udpipe_future.training.dev import DevSet, calibrate, filled_columns
 from udpipe_future.training.examples import Example, hold_out
 from udpipe_future.training.fine_tuning import extended_model, with_lacking_columns
@@ -62,6 +62,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         log.info("Training data: %d sentences, %d words", len(examples), words)
 
         runtime.load_tensorflow(job.hardware)
+        from udpipe_future.training import checkpoint
         from udpipe_future.training.fit import fit, seed_everything
 
         seed_everything(config.seed)

@@ -57,17 +57,34 @@ def read_treebanks(
 ) -> list[list[Sentence]]:
     """The sentences of each file, or one error with the problems of them all."""
     problems: list[str] = []
-    treebanks = []
+    treebanks, count = [], 0
+
+    def report(problem: str) -> None:
+        nonlocal count
+        count += 1
+        if count <= PROBLEMS_IN_A_MESSAGE:
+            problems.append(problem)
+
     for path in paths:
-        known = len(problems)
-        treebanks.append(list(read_checked(path, problems.append, encoding, single_root)))
-        if not treebanks[-1] and len(problems) == known:
-            problems.append(f"{display_name(path)}: the file has no sentences")
-    if (more := len(problems) - PROBLEMS_IN_A_MESSAGE) > 0:
-        problems[PROBLEMS_IN_A_MESSAGE:] = [f"... and {more} more, which `udpipe-future check` lists."]
+        known = count
+        treebanks.append(list(_sharing_texts(read_checked(path, report, encoding, single_root))))
+        if not treebanks[-1] and count == known:
+            report(f"{display_name(path)}: the file has no sentences")
+    if more := count - len(problems):
+        problems.append(f"... and {more} more, which `udpipe-future check` lists.")
     if problems:
         raise InputError("\n".join(problems))
     return treebanks
+
+
+def _sharing_texts(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+    """With one copy of each value, a treebank takes a third of the memory."""
+    shared = dict[str, str]().setdefault
+    for sentence in sentences:
+        for w in sentence.words:
+            texts = w.form, w.lemma, w.upos, w.xpos, w.feats, w.deprel, w.deps, w.misc
+            w.form, w.lemma, w.upos, w.xpos, w.feats, w.deprel, w.deps, w.misc = map(shared, texts, texts)
+        yield sentence
 
 
 def _listed(numbers: Sequence[int]) -> str:

@@ -66,20 +66,18 @@ def format_conllu(sentences: Iterable[Sentence]) -> str:
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[tuple[list[tuple[int, str]], bool]]:
-    """Each sentence's numbered lines, and whether they were cut off. Comments that stand alone join the next."""
+    """Each sentence's numbered lines, and whether the reading ends at a limit. Lone comments join the next one."""
     block: list[tuple[int, str]] = []
-    size, has_tokens, skipping = 0, False, False
+    size, has_tokens = 0, False
     for number, line in enumerate(lines, 1):
-        if not line or line.isspace():
-            ends, skipping = has_tokens, False
-        elif skipping:
-            continue
-        else:
+        if line and not line.isspace():
             block.append((number, line := line.rstrip("\n")))
             size, has_tokens = size + len(line), has_tokens or not line.startswith(("#", '"#'))
-            ends = skipping = limits.is_oversized(len(block), size)
-        if ends:
-            yield block, skipping
+            if size > limits.MAX_BLOCK_CHARACTERS or len(block) > limits.MAX_BLOCK_LINES:
+                yield block, True
+                return
+        elif has_tokens:
+            yield block, False
             block, size, has_tokens = [], 0, False
     if block:
         yield block, False
@@ -130,11 +128,11 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]], cut_off: bool) -> It
             expected = 0
         sentence.other_lines.append((len(words), "\t".join(cells)))
 
-    if problem := limits.size_problem(words):
-        yield block[0][0], problem
-    elif cut_off:
+    if cut_off:
         most = f"{limits.MAX_BLOCK_LINES:,} lines or {limits.MAX_BLOCK_CHARACTERS:,} characters"
-        yield block[0][0], f"the sentence is longer than the limit of {most}"
+        yield block[0][0], f"the sentence is longer than the limit of {most}, so the file is read no further"
+    elif problem := limits.size_problem(words):
+        yield block[0][0], problem
     elif 0 < expected <= token_end:
         yield token_line, f"the multiword token ends at word {token_end}, past the end of the sentence"
     elif expected and not words:

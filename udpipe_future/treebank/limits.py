@@ -17,7 +17,3 @@ def size_problem(words: Sequence[Word]) -> str | None:
     if sum(len(word.form) for word in words) > MAX_SENTENCE_CHARACTERS:
         return f"the sentence's forms are longer than the limit of {MAX_SENTENCE_CHARACTERS:,} characters in all"
     return None
-
-
-def is_oversized(lines: int, characters: int) -> bool:
-    return lines > MAX_BLOCK_LINES or characters > MAX_BLOCK_CHARACTERS
