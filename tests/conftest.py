@@ -30,12 +30,17 @@ class Result(NamedTuple):
 
 
 @pytest.fixture(scope="session")
-def shared():
+def lacking():
+    """Skip a test for want of something. CI has everything, so there it fails."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def shared(lacking):
     """The folder of treebanks, reference outputs and awkward inputs."""
     folder = Path(os.environ.get("UDPIPE_FUTURE_SHARED", Path(__file__).parents[2] / "shared"))
     if not (folder / "golden").is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"needs the reference data in {folder}; UDPIPE_FUTURE_SHARED names another folder")
+        lacking(f"needs the reference data in {folder}; UDPIPE_FUTURE_SHARED names another folder")
     return folder
 
 
@@ -78,13 +83,13 @@ def treebank(shared):
 
 
 @pytest.fixture(scope="session")
-def needs():
-    """Skip a test whose optional library is missing, except in CI."""
+def needs(lacking):
+    """Require optional libraries."""
 
     def check(*modules):
         for module in modules:
             if not importlib.util.find_spec(module):
-                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {module}, from the extra `all`")
+                lacking(f"needs {module}, from the extra `all`")
 
     return check
 

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from udpipe_future.cli.options import DeviceOption, Encoding, PrecisionOption, Threads, repeatable
+from udpipe_future.cli.options import (
+    DeviceOption,
+    Encoding,
+    PrecisionOption,
+    Threads,
+    Treebanks,
+    repeatable,
+    treebank_names,
+)
 from udpipe_future.errors import InputError
 from udpipe_future.hardware import Hardware
 from udpipe_future.treebank.formats import InputFormat, OutputFormat
@@ -25,7 +33,6 @@ RecipeName = Annotated[str, typer.Argument(metavar="RECIPE", help="A TOML file, 
 Work = Annotated[Path, typer.Option(metavar="DIR", help="The folder for data, jobs and results.")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A UD release. By default, WORK/data/RELEASE.")]
 Results = Annotated[Path | None, typer.Option(metavar="DIR", help="By default, WORK/results/RECIPE.")]
-Treebanks = Annotated[str, typer.Option(metavar="LIST", help="Only these: codes joined by commas.")]
 Rows = Annotated[list[str] | None, repeatable("--row", "NAME", "Only this row.")]
 Changes = Annotated[list[str] | None, repeatable("--set", "KEY=VALUE", "Change all rows, as in words=300000.")]
 Processes = Annotated[int, typer.Option("--jobs", min=1, help="Local jobs at a time. They share the cores.")]
@@ -44,7 +51,7 @@ def fetch(
     recipe: RecipeName,
     work: Work = WORK,
     data: Data = None,
-    treebanks: Treebanks = "",
+    treebanks: Treebanks = None,
     rows: Rows = None,
     changes: Changes = None,
     url: Annotated[str | None, typer.Option(help="A mirror of the treebanks, as for `download`.")] = None,
@@ -65,7 +72,7 @@ def run(
     work: Work = WORK,
     data: Data = None,
     results: Results = None,
-    treebanks: Treebanks = "",
+    treebanks: Treebanks = None,
     rows: Rows = None,
     changes: Changes = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs, and estimate their cost.")] = False,
@@ -97,7 +104,7 @@ def status(
     work: Work = WORK,
     data: Data = None,
     results: Results = None,
-    treebanks: Treebanks = "",
+    treebanks: Treebanks = None,
     rows: Rows = None,
     changes: Changes = None,
 ) -> None:
@@ -120,7 +127,7 @@ def report(
     recipe: RecipeName,
     work: Work = WORK,
     results: Results = None,
-    treebanks: Treebanks = "",
+    treebanks: Treebanks = None,
     rows: Rows = None,
     changes: Changes = None,
     output: Annotated[
@@ -173,10 +180,10 @@ def annotate(
     _start(workspace, processes, requests, Hardware(device=device, threads=threads, precision=precision))
 
 
-def _cut(name: str, treebanks: str, rows: list[str] | None, changes: list[str] | None) -> "Recipe":
+def _cut(name: str, treebanks: str | None, rows: list[str] | None, changes: list[str] | None) -> "Recipe":
     from ..recipe import load_recipe
 
-    return load_recipe(name).cut(treebanks.replace(",", " ").split(), rows or (), changes or ())
+    return load_recipe(name).cut(treebank_names(treebanks), rows or (), changes or ())
 
 
 def _plan(recipe: "Recipe", work: Path, data: Path | None, results: Path | None, **mirrors: str) -> "Plan":

@@ -12,7 +12,7 @@ from . import steps
 from .jobs import Job
 
 # Words per second on one core.
-TRAINING, PREDICTION, FASTTEXT = 750, 3000, 5000
+TRAINING, PREDICTION, FASTTEXT = 1050, 3000, 5000
 EMBEDDING = {"bert": (450, 768), "flair": (250, 4096), "elmo": (5000, 512)}  # With the vectors' width.
 START_UP_SECONDS, TOKENIZER_SECONDS = 15, 80
 NETWORK_BYTES = 90e6  # At the paper's size, with a small treebank's words.

@@ -8,10 +8,9 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def _slurm(monkeypatch):
+def _slurm(monkeypatch, lacking):
     if not (conf := os.environ.get("UDPIPE_FUTURE_TEST_SLURM")):
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("needs the Slurm that .ci/slurm starts, with its configuration in UDPIPE_FUTURE_TEST_SLURM")
+        lacking("needs the Slurm that .ci/slurm starts, with its configuration in UDPIPE_FUTURE_TEST_SLURM")
     monkeypatch.setenv("SLURM_CONF", conf)
 
 

@@ -1,4 +1,3 @@
-import os
 import shutil
 from xml.etree import ElementTree
 
@@ -6,12 +5,12 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def browser(needs):
+def browser(needs, lacking):
     needs("playwright")
     from playwright.sync_api import sync_playwright
 
     if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
+        lacking("needs chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 

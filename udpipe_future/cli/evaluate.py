@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from udpipe_future.cli.options import Encoding, SingleRoot, Threads
+from udpipe_future.cli.options import Encoding, SingleRoot, Threads, Treebanks, treebank_names
 from udpipe_future.errors import InputError
 from udpipe_future.hardware import Hardware
 
@@ -26,10 +26,7 @@ def evaluate(
         typer.Option(metavar="FILE", help="For the breakdown's known words. By default, the one beside GOLD."),
     ] = None,
     split: Annotated[Literal["train", "dev", "test"], typer.Option(help="Which files of a UD release.")] = "test",
-    treebanks: Annotated[
-        str | None,
-        typer.Option(metavar="LIST", help="Only these: codes joined by commas, or a file of them."),
-    ] = None,
+    treebanks: Treebanks = None,
     single_root: SingleRoot = 1,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
@@ -44,7 +41,7 @@ def evaluate(
     problems: dict[str, str] = {}
     if gold.is_dir() and system.is_dir():
         cores = Hardware(threads=threads).cores
-        result = score_folders(gold, system, scoring, split=split, treebanks=_names(treebanks), cores=cores)
+        result = score_folders(gold, system, scoring, split=split, treebanks=treebank_names(treebanks), cores=cores)
         table, details, problems = result.table(), result.breakdown(), result.problems
         official, data = "", {
             "treebanks": {name: _json(report.scores) for name, report in result.reports.items()},
@@ -72,13 +69,3 @@ def evaluate(
 
 def _json(scores: "Scores") -> dict[str, Any]:
     return {metric: score.to_json() for metric, score in scores.items()}
-
-
-def _names(option: str | None) -> list[str]:
-    from udpipe_future.files import read_lines
-
-    text = "".join(read_lines(option)) if option and "," not in option and Path(option).is_file() else option or ""
-    names = text.replace(",", " ").split()
-    if option is not None and not names:
-        raise InputError(f"--treebanks {option} names no treebank")
-    return names

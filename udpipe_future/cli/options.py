@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from udpipe_future.errors import InputError
+from udpipe_future.files import read_lines
 from udpipe_future.hardware import Device, Precision
 
 Encoding = Annotated[str, typer.Option("--encoding", help="Encoding of the input files.")]
@@ -14,9 +16,19 @@ Language = Annotated[
 ]
 DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute. auto: a GPU if there is one.")]
 Threads = Annotated[int | None, typer.Option("--threads", min=1, help="CPU threads. By default, all available.")]
-PrecisionOption = Annotated[Precision, typer.Option("--precision", help="Precision of matrix products.")]
+PrecisionOption = Annotated[
+    Precision,
+    typer.Option(
+        "--precision",
+        help="Of matrix products. auto: bfloat16 if the CPU has it, except for the original's presets and models.",
+    ),
+]
 PresetName = Literal["standard", "paper", "udpipe2"]
 SingleRoot = Annotated[int, typer.Option("--single_root", min=0, max=1, help="0 allows several roots in a sentence.")]
+Treebanks = Annotated[
+    str | None,
+    typer.Option("--treebanks", metavar="LIST", help="Only these: codes joined by commas, or a file of them."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already there.")]
 
 
@@ -27,3 +39,11 @@ def repeatable(name: str, metavar: str, help: str) -> Any:
 def split_caches(options: list[str] | None) -> list[list[str]]:
     """Each option belongs to one file, and a comma joins that file's caches, unless it is part of a name."""
     return [[option] if Path(option).is_file() else option.split(",") for option in options or ()]
+
+
+def treebank_names(option: str | None) -> list[str]:
+    text = "".join(read_lines(option)) if option and "," not in option and Path(option).is_file() else option or ""
+    names = text.replace(",", " ").split()
+    if option is not None and not names:
+        raise InputError(f"--treebanks {option} names no treebank")
+    return names

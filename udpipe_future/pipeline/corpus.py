@@ -7,12 +7,12 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from udpipe_future import __version__
 from udpipe_future.errors import InputError
 from udpipe_future.files import file_digest, is_stream, text_output, without_compression, write_text, writing
 from udpipe_future.pipeline.corpus_plan import Plan
@@ -126,7 +126,7 @@ def _describe(predictor: Predictor, source: Source) -> Description:
         "--precision": models[0].hardware.precision,
         **{f"--{name.replace('_', '-')}": value for name, value in settings.pop("options").items()},
         "formats": settings,
-        "udpipe-future's version": __version__,
+        "udpipe-future's version": version("udpipe-future"),
     }
 
 

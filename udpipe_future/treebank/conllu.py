@@ -111,6 +111,7 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]], cut_off: bool) -> It
         if _NUMBER.fullmatch(id_):
             if expected and int(id_) != expected:
                 hint = "; is the blank line before this sentence missing?" if id_ == "1" else ""
+                hint = "; is there a blank line inside the sentence?" if expected == 1 else hint
                 yield number, f"expected word ID {expected}, found {id_}{hint}"
             expected = int(id_) + 1
             parent = int(head) if _NUMBER.fullmatch(head) else None
@@ -124,7 +125,8 @@ def _fill(sentence: Sentence, block: list[tuple[int, str]], cut_off: bool) -> It
                 yield number, f"the multiword token {id_} does not cover the words that follow it"
             token_end, token_line = last, number
         elif not _EMPTY_NODE.fullmatch(id_):
-            yield number, f"ID must be like 3, 3-4 or 3.1, not {id_!r:.40}; has a spreadsheet made a date of it?"
+            hint = "; has a spreadsheet reformatted it?" if any(map(str.isdigit, id_)) else ""
+            yield number, f"ID must be like 3, 3-4 or 3.1, not {id_!r:.40}{hint}"
             expected = 0
         sentence.other_lines.append((len(words), "\t".join(cells)))
 

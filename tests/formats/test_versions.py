@@ -1,0 +1,37 @@
+"""What an earlier release stored must open in every later one. Never make these files again; add a folder."""
+
+from pathlib import Path
+
+import pytest
+from udpipe_future.experiments.results import read_result
+
+from udpipe_future import load, read
+from udpipe_future.pipeline.annotation import Options
+from udpipe_future.training import record
+from udpipe_future.treebank.conllu import parse_conllu
+from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, attributes_of
+
+VERSION_1 = Path(__file__).with_name("version1")
+
+
+def test_a_model_and_a_cache_give_what_they_gave(cli):
+    options = ["--cache", VERSION_1 / "cache.npz", "--confidence", "--precision", "float32"]
+    found = parse_conllu(cli("predict", VERSION_1 / "model", VERSION_1 / "input.conllu", *options).out)
+    sides = (
+        [word for sentence in side for word in sentence.words] for side in (found, read(VERSION_1 / "expected.conllu"))
+    )
+    for pair in zip(*sides, strict=True):
+        now, then = ([getattr(word, column) for column in ANNOTATION_COLUMNS] for word in pair)
+        assert now == then
+        now, then = ({k: float(v) for k, v in attributes_of(word.misc).items() if k.endswith("Conf")} for word in pair)
+        assert now == pytest.approx(then, abs=0.002)
+
+
+def test_its_tokenizer_and_its_record_open():
+    assert len(load(VERSION_1 / "model").tokenizer(Options()).split("The dog sleeps. A cat waits.")) == 2
+    assert record.read(VERSION_1 / "model")["settings"]["we_dim"] == 16
+
+
+def test_a_result_opens():
+    result = read_result(VERSION_1 / "result.json")
+    assert (result.treebank, result.scores["Words"], len(result.curve)) == ("en_sample", 1, 8)
