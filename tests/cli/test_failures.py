@@ -73,8 +73,10 @@ def test_no_command_writes_over_its_input(cli, model, tmp_path):
 @pytest.mark.parametrize("ending", ["closed pipe", "Ctrl-C"])
 def test_a_stopped_prediction_ends_without_a_traceback(model, tmp_path, ending):
     (tmp_path / "in.conllu").write_bytes(sample.TRAIN.read_bytes() * 100)
-    pipe = subprocess.PIPE
-    with subprocess.Popen([*PROGRAM, "predict", model, tmp_path / "in.conllu"], stdout=pipe, stderr=pipe) as child:
+    command, pipe = [*PROGRAM, "predict", model, tmp_path / "in.conllu"], subprocess.PIPE
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe) as child:
+        signal.signal(signal.SIGINT, inherited)
         child.stdout.readline()
         if ending == "Ctrl-C":
             child.send_signal(signal.SIGINT)

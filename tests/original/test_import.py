@@ -93,6 +93,7 @@ def test_probabilities_equal_the_originals(imported, future, treebank):
 
 def test_twenty_training_steps_equal_the_originals(imported, future, treebank):
     model, steps = load_model(imported / "a", Hardware(device="cpu")), json.loads((future / "steps.json").read_bytes())
+    model.training = True
     model.config = dataclasses.replace(model.config, network=dataclasses.replace(model.config.network, dropout=0.0))
     sentences, network = read(treebank("lt_hse", "train")), model.network
     from udpipe_future.training.fit import as_dataset, compile_trainer

@@ -20,7 +20,7 @@ PrecisionOption = Annotated[
     Precision,
     typer.Option(
         "--precision",
-        help="Of matrix products. auto: bfloat16 if the CPU has it, except for the original's presets and models.",
+        help="Of matrix products. auto: bfloat16 if the CPU has it, but not in training or for the original's models.",
     ),
 ]
 PresetName = Literal["standard", "paper", "udpipe2"]

@@ -70,7 +70,7 @@ class Model:
 
     @functools.cached_property
     def network(self) -> "Network":
-        placement = runtime.start(self.hardware, may_reduce_precision=not self.config.faithful)
+        placement = runtime.start(self.hardware, may_reduce_precision=not (self.config.faithful or self.training))
         from udpipe_future.network.network import Network
 
         network = Network(self.config.network, self.sizes, placement, self.stored_weights, self.training)

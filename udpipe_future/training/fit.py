@@ -32,6 +32,7 @@ def seed_everything(seed: int) -> None:
 
 
 def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> keras.Model:
+    assert network.training, "Fixed weights get no gradients"
     trainer = network.models.trainer
     optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient)
     losses = {name: SmoothedCrossEntropy(config.label_smoothing) for name in network.config.outputs}
