@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from .. import paper, recipe
 from .summary import Summary, error_reduction
@@ -37,6 +37,10 @@ def _gains(summary: Summary, wanted: recipe.Figure) -> Figure | None:
             _scatter(axes, own, f"{row} against {summary.baseline_of(row)}", number)
         axes.axhline(0, color="grey", linewidth=0.5)
         axes.set(title=metric, xscale="log")
+        low, high = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 100 * low else (1,)))
+        axes.xaxis.set_major_formatter("{x:,.10g}")
+        axes.tick_params("x", which="minor", labelbottom=False)  # Over a narrow range their labels would collide.
         axes.margins(0.12)
     figure.supxlabel(AXIS_LABELS[wanted.by])
     figure.supylabel("relative error reduction (%)")

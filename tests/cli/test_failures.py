@@ -102,3 +102,31 @@ def test_paths_with_spaces_and_accents_work_in_an_ascii_locale(program, model, t
     assert (sentence.comment("sent_id"), sentence.forms[0]) == ("szöveg-1", "Szép")
     assert load_model(folder / "m ő").vocabularies.variants == ("első fa", "második")
     assert "szöveg.txt:1" in program("check", folder / "szöveg.txt", env=ascii_only).out
+
+
+def test_a_short_output_into_a_closed_pipe_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
+    done = subprocess.run(
+        [*PROGRAM, "evaluate", sample.TEST, sample.TEST], stdout=writing, stderr=subprocess.PIPE, env=buffered
+    )
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_ctrl_c_ends_a_command_that_swallows_it():
+    script = """if True:
+        import contextlib, signal, time
+        from udpipe_future.cli import check, main
+
+        def stubborn(*_):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            time.sleep(60)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        check.read_checked, main.SECONDS_TO_CLEAN_UP = stubborn, 0.1
+        main.main()
+    """
+    assert subprocess.run([sys.executable, "-c", script, "check", "-"]).returncode == 130

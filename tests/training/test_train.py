@@ -65,7 +65,9 @@ def test_the_best_epoch_is_kept_and_logged(cli, tiny, tmp_path):
     cli("train", tmp_path / "m", "--train", sample.TRAIN, "--dev", sample.TEST, *tiny, *ruinous)
     record = record_of(tmp_path / "m")
     assert record["kept_epoch"] == 2
-    scores = udpipe_future.evaluate(sample.TEST, udpipe_future.load(tmp_path / "m", precision="float32")(read(sample.TEST)))
+    scores = udpipe_future.evaluate(
+        sample.TEST, udpipe_future.load(tmp_path / "m", precision="float32")(read(sample.TEST))
+    )
     assert scores["LAS"].f1 == record["history"][1]["dev"]["dev"]["LAS"]
     assert len(EventAccumulator(str(tmp_path / "m/logs")).Reload().Scalars("dev/LAS")) == 3
 

@@ -4,7 +4,9 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib.metadata import entry_points
 from typing import Annotated
@@ -15,6 +17,8 @@ from udpipe_future import __version__
 from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, predict, serve, train
 from udpipe_future.cli.console import MessageHandler
 from udpipe_future.errors import InputError
+
+INTERRUPTED, SECONDS_TO_CLEAN_UP = 130, 3
 
 
 def _show_version(wanted: bool) -> None:
@@ -63,14 +67,30 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger = logging.getLogger("udpipe_future")
     logger.handlers, logger.propagate = [MessageHandler()], False
     logger.setLevel(logging.INFO)
+    if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
-        build_app()(arguments, prog_name="udpipe-future")
+        try:
+            build_app()(arguments, prog_name="udpipe-future")
+        finally:
+            sys.stdout.flush()  # At exit, a failure would be a traceback.
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except InputError as error:
         logger.error("%s", error)
-        sys.exit(1)
-    except OSError as error:
-        logger.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
-        sys.exit(1)
     except MemoryError as error:
         logger.error("There is not enough memory. %s", error)
-        sys.exit(1)
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            logger.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        if arguments is None:  # What could not be written must not be tried again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(1)
+
+
+def _interrupt(*_: object) -> None:
+    """Native code may swallow the exception or keep us waiting. Ending without a clean-up loses nothing."""
+    timer = threading.Timer(SECONDS_TO_CLEAN_UP, os._exit, [INTERRUPTED])
+    timer.daemon = True
+    timer.start()
+    raise KeyboardInterrupt

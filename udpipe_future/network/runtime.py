@@ -88,7 +88,7 @@ def _native_messages_hidden() -> Iterator[None]:
         os.dup2(messages.fileno(), 2)
         try:
             yield
-        except BaseException:
+        except Exception:
             messages.seek(0)
             os.write(saved, messages.read())
             raise
