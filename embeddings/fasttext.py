@@ -82,7 +82,7 @@ def _read_text_vectors(path: Path, encoding: str) -> Rows:
             continue
         if not dim:
             fields = line.split()
-            if len(fields) == 2 and all(field.isdecimal() for field in fields):
+            if len(fields) == 2 and all(re.fullmatch("[0-9]{1,9}", field) for field in fields):
                 count, dim = map(int, fields)
                 continue
             dim = len(fields) - 1

@@ -1,4 +1,4 @@
-"""Rough estimates of a job's time and disk space, from the speeds in docs/results.md."""
+"""Rough estimates of a job's time and disk space, from the speeds in docs/speed.md."""
 
 import functools
 from pathlib import Path

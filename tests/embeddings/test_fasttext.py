@@ -99,3 +99,8 @@ def test_broken_text_vectors_are_refused(cli, tmp_path, text, message):
     (tmp_path / "v.vec").write_text(text)
     assert message in cli("vectors", "convert", tmp_path / "v.vec", "-o", tmp_path / "v.npz").err
     assert not (tmp_path / "v.npz").exists()
+
+
+def test_a_first_line_with_an_absurd_width_is_refused(cli, tmp_path):
+    (tmp_path / "v.vec").write_text(f"2 {'4' * 60}\na 1\n")
+    assert "v.vec:1: expected a word" in cli("vectors", "convert", tmp_path / "v.vec", "-o", tmp_path / "v.npz").err

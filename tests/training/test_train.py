@@ -225,3 +225,17 @@ def test_the_standard_schedule_is_shorter_than_the_papers(sentences, words):
 )
 def test_a_training_sentence_is_cut_by_its_words_and_its_characters(forms, kept):
     assert Example(udpipe_future.Sentence.from_forms(forms)).cut(200).sentence.forms == forms[:kept]
+
+
+def test_a_run_that_was_stopped_after_its_last_epoch_only_finishes(cli, tiny, tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    command = ["train", tmp_path / "m", "--train", sample.TRAIN, "--dev", sample.TEST, *tiny]
+    with monkeypatch.context() as patch:
+        patch.setattr("udpipe_future.training.train.tokenizers_for", stop)
+        assert cli(*command).status == 130
+    best = dict(np.load(tmp_path / "m/unfinished/epoch-1.npz"))
+    status, _, err = cli(*command)
+    assert (status, "Resuming after epoch 1" in err, "Epoch 1/1" in err) == (0, True, False)
+    np.testing.assert_equal(load_model(tmp_path / "m").weights, best)
