@@ -88,7 +88,8 @@ def _read_text_vectors(path: Path, encoding: str) -> Rows:
             dim = len(fields) - 1
         word, *values = line.rsplit(" ", dim)
         try:
-            row = np.array(values, np.float32)
+            with np.errstate(over="ignore"):  # Infinity is refused below.
+                row = np.array(values, np.float32)
         except ValueError as error:
             raise InputError(f"{path}:{number}: expected a word and {dim} numbers: {error}") from None
         # A word may hold spaces, but one that ends in a number is more likely a row that is too long.

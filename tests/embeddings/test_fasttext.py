@@ -104,3 +104,9 @@ def test_broken_text_vectors_are_refused(cli, tmp_path, text, message):
 def test_a_first_line_with_an_absurd_width_is_refused(cli, tmp_path):
     (tmp_path / "v.vec").write_text(f"2 {'4' * 60}\na 1\n")
     assert "v.vec:1: expected a word" in cli("vectors", "convert", tmp_path / "v.vec", "-o", tmp_path / "v.npz").err
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_number_past_float32_is_refused_without_a_warning(cli, tmp_path):
+    (tmp_path / "v.vec").write_text("a 1e99\n")
+    assert "1 finite numbers" in cli("vectors", "convert", tmp_path / "v.vec", "-o", tmp_path / "v.npz").err
