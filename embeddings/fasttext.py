@@ -23,6 +23,7 @@ from .fasttext_settings import FastTextSettings
 # Each thread initializes a tenth of the matrix. With fewer, the rest is whatever was in memory.
 MIN_THREADS = 10
 NEGATIVE_SAMPLES = 10
+LARGEST = float(np.finfo(np.float32).max)
 SPACE_IN_A_WORD = "\u00a0"  # FastText would split at a plain one.
 
 Rows = Iterator[tuple[str, Floats]]
@@ -45,7 +46,7 @@ def convert_vectors(source: Path, output: Path, max_words: int | None, encoding:
     elif source.suffix == ".bin":
         library = _library()
         with unreadable(source, "a FastText model"):
-            model = library.load_model(os.fsencode(source))
+            model = library.load_model(_native(source))
         _write(_rows_of(model), output, max_words)
     else:
         _write(_read_text_vectors(source, encoding), output, max_words)
@@ -54,7 +55,7 @@ def convert_vectors(source: Path, output: Path, max_words: int | None, encoding:
 def _train(corpus: Path, output: Path, settings: FastTextSettings, progress: Progress) -> None:
     try:
         model = _library().train_unsupervised(
-            os.fsencode(corpus), model="skipgram", dim=settings.dim, minCount=settings.min_count, epoch=settings.epochs,
+            _native(corpus), model="skipgram", dim=settings.dim, minCount=settings.min_count, epoch=settings.epochs,
             neg=NEGATIVE_SAMPLES, bucket=settings.buckets, thread=max(settings.threads, MIN_THREADS), verbose=0,
         )  # fmt: skip
     except (ValueError, RuntimeError) as error:
@@ -88,8 +89,7 @@ def _read_text_vectors(path: Path, encoding: str) -> Rows:
             dim = len(fields) - 1
         word, *values = line.rsplit(" ", dim)
         try:
-            with np.errstate(over="ignore"):  # Infinity is refused below.
-                row = np.array(values, np.float32)
+            row = np.array(values, np.float64)
         except ValueError as error:
             raise InputError(f"{path}:{number}: expected a word and {dim} numbers: {error}") from None
         # A word may hold spaces, but one that ends in a number is more likely a row that is too long.
@@ -98,7 +98,7 @@ def _read_text_vectors(path: Path, encoding: str) -> Rows:
             or re.search(r" [-+]?[0-9.]+(e[-+]?[0-9]+)?$", word)
             or len(row) != dim
             or not dim
-            or not np.isfinite(row).all()
+            or not np.abs(row).max() <= LARGEST
         ):
             raise InputError(f"{path}:{number}: expected a word and {dim or 'its'} finite numbers, separated by spaces")
         rows += 1
@@ -122,8 +122,15 @@ def _write(rows: Rows, output: Path, max_words: int | None) -> None:
 def _scratch(output: Path) -> Iterator[str]:
     """Beside the output, since the system's temporary folder may be too small for a corpus."""
     output.parent.mkdir(parents=True, exist_ok=True)
-    with writing(output), tempfile.TemporaryDirectory(prefix=".partial-", dir=output.parent) as folder:
+    # After an error the table is still mapped, and Windows's refusal to delete it would hide that error.
+    scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=output.parent, ignore_cleanup_errors=True)
+    with writing(output), scratch as folder:
         yield folder
+
+
+def _native(path: Path) -> bytes:
+    """A name as the C++ library opens it."""
+    return str(path).encode("mbcs") if os.name == "nt" else os.fsencode(path)
 
 
 def _library() -> Any:

@@ -1,6 +1,8 @@
 """Where, and how precisely, torch computes."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from udpipe_future.errors import InputError
@@ -29,6 +31,7 @@ def start(hardware: Hardware, may_reduce_precision: bool) -> Placement:
 
     keep_freed_memory()
     torch.set_num_threads(hardware.cores)
+    torch.backends.cudnn.allow_tf32 = False  # Or float32 would have only 10 bits in a GPU's LSTM.
     if hardware.device == "gpu" and not torch.cuda.is_available():
         raise InputError("torch finds no GPU. Install its CUDA build, or leave out --device gpu.")
     on_gpu = hardware.device != "cpu" and torch.cuda.is_available()
@@ -40,3 +43,14 @@ def start(hardware: Hardware, may_reduce_precision: bool) -> Placement:
     where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({hardware.cores} threads"
     description = f"{where}, {'int8 and ' * int8}{precision})"
     return Placement(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, precision), description, int8)
+
+
+@contextlib.contextmanager
+def memory_errors() -> Iterator[None]:
+    """Running out of a GPU's memory becomes Python's usual error."""
+    try:
+        yield
+    except RuntimeError as error:
+        if type(error).__name__ == "OutOfMemoryError":  # By name, since torch may be missing or not yet loaded.
+            raise MemoryError("torch ran out of it on the GPU.") from None
+        raise

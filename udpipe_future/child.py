@@ -74,10 +74,12 @@ def _serve() -> None:
             send("log", record)
 
     def exit_with_parent() -> None:
-        os.read(0, 1)  # Returns when the parent's end of the pipe closes.
+        os.read(lifeline, 1)  # Returns when the parent's end of the pipe closes.
         os._exit(1)
 
     function, arguments = pickle.load(sys.stdin.buffer)
+    lifeline = os.dup(0)  # On Windows, loading a library would wait for a pending read of standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=exit_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if hasattr(signal, "SIGPIPE"):  # Native code that keeps the GIL is ended by its next line of output.

@@ -1,11 +1,21 @@
-"""The one exception that stands for a user's mistake."""
+"""The one exception that stands for a user's mistake, and the wording that its messages share."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 
 class InputError(ValueError):
     """Input that we cannot use. The message names the cause and the place, and is shown as it is."""
+
+
+def require_known_version(path: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(f"{path} has format version {found}; upgrade udpipe-future to read it")
+
+
+def changed_names(before: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
+    """For a message that says why earlier work cannot be used."""
+    return [name for name in {**now, **before} if before.get(name) != now.get(name)]
 
 
 @contextlib.contextmanager
@@ -13,7 +23,7 @@ def unreadable(path: object, expected: str) -> Iterator[None]:
     """Name the file when a library fails on it. Damaged binary files raise almost any exception."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:

@@ -10,7 +10,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from xopen import xopen
 
@@ -35,6 +35,11 @@ def printable(name: str) -> str:
 def is_stream(path: PathLike) -> bool:
     """Whether it can be read only once, and may keep us waiting."""
     return str(path) == STANDARD_STREAM or (Path(path).exists() and not Path(path).is_file())
+
+
+def names_folder(path: PathLike) -> bool:
+    """One that is there, or is to be made."""
+    return Path(path).is_dir() or str(path).endswith(("/", os.sep))
 
 
 def without_compression(path: PathLike) -> Path:
@@ -125,9 +130,10 @@ def text_output(path: PathLike | None) -> Iterator[TextIO]:
         with Path(path).open("w", encoding="utf-8", newline="\n") as stream:
             yield stream
     else:
+        kind: Any = Path(path).suffix[1:].lower() if without_compression(path) != Path(path) else None
         with (
             replacing(path) as temporary,
-            xopen(temporary, "wt", encoding="utf-8", newline="\n", threads=0) as stream,
+            xopen(temporary, "wt", encoding="utf-8", newline="\n", threads=0, format=kind) as stream,
         ):
             yield stream
 

@@ -68,6 +68,7 @@ class BertEmbedder:
             dim=dim,
         )
 
+    @torch_runtime.memory_errors()
     def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
         if not sentences:
             return []

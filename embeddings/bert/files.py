@@ -29,7 +29,9 @@ def locate(name: str, revision: str | None, download: bool) -> Path:
             raise InputError(f"{name} is not a Hugging Face model: it needs config.json, weights and a tokenizer")
         return Path(name)
     with contextlib.suppress(OSError, ValueError):
-        if _is_whole(folder := Path(snapshot_download(name, revision=revision, local_files_only=True))):
+        # Without a pattern, huggingface_hub 2 would miss the repository's files that we never download.
+        folder = Path(snapshot_download(name, revision=revision, local_files_only=True, allow_patterns="config.json"))
+        if _is_whole(folder):
             return folder
     reason = "it has not been downloaded"
     if Path(name).is_absolute():

@@ -35,7 +35,7 @@ class ElmoEmbedder:
         self._levels, self._placement = LAYERS[options["layer"]], runtime.start(hardware)
         from .bilm import BiLM
 
-        with unreadable(folder, "ELMo in the format of TensorFlow Hub or AllenNLP"):
+        with unreadable(folder, "ELMo in the format of TensorFlow Hub or AllenNLP"), runtime.placed(self._placement):
             self._model = HubModule(folder) if (folder / "saved_model.pb").exists() else BiLM(folder)
             [probe] = self.embed([["a"]])
         self.record = EmbedderRecord(
@@ -56,7 +56,7 @@ class ElmoEmbedder:
 
         results: dict[int, Floats] = {}
         for batch in sorted_batches(list(map(len, sentences)), BATCH_WORDS, max_padded=BATCH_WORDS):
-            with tf.device(self._placement.device):
+            with runtime.placed(self._placement):
                 levels = self._model.levels([sentences[index] for index in batch], max(self._levels))
                 padded = tf.reduce_mean([levels[level] for level in self._levels], axis=0).numpy()
             results |= {index: rows[: len(sentences[index])] for index, rows in zip(batch, padded, strict=True)}

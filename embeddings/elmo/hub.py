@@ -27,6 +27,8 @@ def download_module(allowed: bool) -> Path:
             return folder
         if not allowed:
             raise InputError("ELMo has not been downloaded")
+        if not hasattr(tarfile, "data_filter"):
+            raise InputError("Unpacking ELMo safely takes Python 3.11.4. Name a local copy as elmo:FOLDER.")
         log.info("Downloading ELMo from %s", HUB_URL)
         try:
             with (

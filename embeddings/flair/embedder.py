@@ -13,6 +13,7 @@ from udpipe_future.features.arrays import Floats, sorted_batches
 from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
 from udpipe_future.hardware import Hardware
 
+from .. import torch_runtime
 from ..identity import hash_files
 from ..trust import require_trust
 from .library import FILES, import_flair
@@ -43,6 +44,7 @@ class FlairEmbedder:
         )
         log.info("Embedding with %s on %s", self.record.argument, where)
 
+    @torch_runtime.memory_errors()
     def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
         cut = [[form[:MAX_FORM_CHARACTERS] for form in forms] for forms in sentences]
         results: dict[int, Floats] = {}
@@ -52,9 +54,10 @@ class FlairEmbedder:
             results |= zip(batch, map(np.hstack, zip(*states, strict=True)), strict=True)
         return [results[index] for index in range(len(cut))]
 
+    @torch_runtime.memory_errors()
     def _load(self, name: str) -> Any:
         if Path(name).exists():
-            with unreadable(name, "a Flair language model"):
+            with unreadable(name, "a Flair language model"), torch_runtime.memory_errors():
                 return self._flair.embeddings.FlairEmbeddings(name)
         try:
             return self._flair.embeddings.FlairEmbeddings(name)

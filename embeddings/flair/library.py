@@ -8,10 +8,15 @@ from udpipe_future.hardware import Hardware
 
 from .. import torch_runtime
 
-FILES = {
-    "forward.pt": True,
-    "backward.pt": False,
-}  # In a folder of our making, and whether each reads forwards.
+FILES = {"forward.pt": True, "backward.pt": False}  # In a folder of our making, and whether each reads forwards.
+
+
+class _Interrupts(logging.Handler):
+    """flair's trainer swallows Ctrl-C, with this message, and would deliver a half-trained model."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.msg == "Exiting from training early":
+            raise KeyboardInterrupt
 
 
 def import_flair(hardware: Hardware) -> tuple[Any, str]:
@@ -21,7 +26,7 @@ def import_flair(hardware: Hardware) -> tuple[Any, str]:
         import flair
 
     # Its handler writes to standard output, where it would corrupt CoNLL-U.
-    logging.getLogger("flair").handlers = [logging.NullHandler()]
+    logging.getLogger("flair").handlers = [_Interrupts()]
     placement = torch_runtime.start(Hardware(device=hardware.device, threads=hardware.threads), False)
     flair.device = placement.device
     return flair, placement.description

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import tempfile
+import types
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from udpipe_future.hardware import Hardware
 from udpipe_future.progress import Progress, silent
 from udpipe_future.streams import chunks
 
+from .. import torch_runtime
 from .library import FILES, import_flair
 
 log = logging.getLogger(__name__)
@@ -39,10 +41,12 @@ def train_flair(
     progress: Progress = silent,
 ) -> None:
     flair, where = import_flair(hardware)
-    from flair.trainers.language_model_trainer import LanguageModelTrainer, TextCorpus
+    from flair.trainers import language_model_trainer as trainers
 
+    # The trainer refuses to use the CPU wherever this says that there is a GPU.
+    trainers.cuda = types.SimpleNamespace(is_available=lambda: flair.device.type == "cuda")
     output.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=output) as name:
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=output) as name, torch_runtime.memory_errors():
         work = Path(name)
         counts, least = _write_corpus(lines, work)
         # Flair cuts each part into as many columns as a batch has.
@@ -56,7 +60,7 @@ def train_flair(
             log.info("Training %s on %s", file, where)
             progress("language models", done, len(FILES))
             model = flair.models.LanguageModel(alphabet, forward, hidden_size=settings.hidden_size, nlayers=1)
-            trainer = LanguageModelTrainer(model, TextCorpus(work, alphabet, forward, character_level=True))
+            trainer = trainers.LanguageModelTrainer(model, trainers.TextCorpus(work, alphabet, forward))
             trainer.train(
                 work / file, sequence_length=settings.sequence_length, mini_batch_size=batch_size,
                 max_epochs=settings.epochs, num_workers=0,

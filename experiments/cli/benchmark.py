@@ -1,4 +1,5 @@
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -79,11 +80,17 @@ def benchmark(
         log.info("Timing %s", name)
         own = [] if name in UNSIZED else sizes
         commands = {
-            f"ours {text}".strip(): Command(f"{line} {text}", own, name in EMBEDDING) for text in options or [""]
+            f"ours {text}".strip(): Command(f"{line} {_literal(text)}", own, name in EMBEDDING)
+            for text in options or [""]
         }
-        commands |= {f"peer {n}": Command(text, [1] * bool(own)) for n, text in enumerate(peer or (), 1)}
+        commands |= {f"peer {n}": Command(_literal(text), [1] * bool(own)) for n, text in enumerate(peer or (), 1)}
         rows += _rows(name, plan, commands)
     print(Table(HEADER, rows, text_columns=2).render(), end="")
+
+
+def _literal(text: str) -> str:
+    """On Windows a backslash is part of a path, and no escape."""
+    return text.replace("\\", "\\\\") if os.name == "nt" else text
 
 
 def _rows(task: str, plan: "Benchmark", commands: Mapping[str, "Command"]) -> Iterator[list[Cell]]:
@@ -95,7 +102,7 @@ def _rows(task: str, plan: "Benchmark", commands: Mapping[str, "Command"]) -> It
         )
         yield [
             task, name, None if task in UNSIZED else words, f"{run.seconds:.2f}", round(rate) if rate else None, ratio,
-            run.peak_bytes >> 20, f"{run.cpu_seconds / run.seconds:.1f}",
+            run.peak_bytes >> 20, f"{run.cpu_seconds / run.seconds:.1f}" if run.cpu_seconds else None,
         ]  # fmt: skip
 
 

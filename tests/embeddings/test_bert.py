@@ -166,3 +166,23 @@ def test_int8_stays_close_and_ignores_its_batch(shared, needs):
     np.testing.assert_allclose(alone, together[3], atol=1e-5)
     ours, exact = np.concatenate(together), np.concatenate([*np.load(shared / "golden/bert/vectors.npz").values()])
     assert ((ours * exact).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)).mean() > 0.999
+
+
+def test_a_downloaded_encoder_needs_no_network(needs, monkeypatch):
+    needs("torch", "transformers")
+    name, attempts = "bert:google/bert_uncased_L-2_H-128_A-2", []
+    load(name)
+    monkeypatch.setattr("socket.socket.connect", lambda *arguments: attempts.append(arguments))
+    monkeypatch.setattr("socket.getaddrinfo", lambda *arguments, **_: attempts.append(arguments))
+    assert (load(name).embed([["a"]])[0].shape, attempts) == ((1, 128), [])
+
+
+def test_a_full_gpu_is_reported_as_a_lack_of_memory(tiny_bert, monkeypatch):
+    import torch
+
+    def full(*_, **__):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(torch, "cat", full)
+    with pytest.raises(MemoryError, match="on the GPU"):
+        load(f"bert:{tiny_bert}").embed([["a"]])

@@ -1,3 +1,6 @@
+import itertools
+import types
+
 import numpy as np
 import pytest
 from udpipe_future.embeddings.flair.embedder import model_names
@@ -49,3 +52,21 @@ def test_models_are_trained_from_text_with_one_command(cli, needs, tmp_path):
     ending_one_way, ending_another = load(f"flair:{tmp_path / 'lm'}").embed([["a", "dog"], ["a", "cat"]])
     assert np.isclose(ending_one_way[0], ending_another[0], rtol=0, atol=1e-7)[:8].all()
     assert not np.array_equal(ending_one_way[0, 8:], ending_another[0, 8:])
+
+
+def test_ctrl_c_leaves_no_half_trained_model_and_a_gpu_allows_the_cpu(cli, tiny_flair, tmp_path, monkeypatch):
+    import torch
+    from flair.trainers import language_model_trainer
+
+    steps, clip = itertools.count(), torch.nn.utils.clip_grad_norm_
+
+    def interrupted(*arguments):
+        if next(steps) == 3:
+            raise KeyboardInterrupt
+        return clip(*arguments)
+
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", interrupted)
+    monkeypatch.setattr(language_model_trainer, "cuda", types.SimpleNamespace(is_available=lambda: True))
+    options = ["--tokenizer", "none", "--hidden-size", 8, "--epochs", 2, "--sequence-length", 20]
+    status = cli("vectors", "train-flair", sample.TRAIN, "-o", tmp_path / "lm", *options).status
+    assert (status, list((tmp_path / "lm").iterdir())) == (130, [])

@@ -14,6 +14,7 @@ from udpipe_future.files import (
     PathLike,
     display_name,
     is_stream,
+    names_folder,
     require_not_inputs,
     without_compression,
 )
@@ -66,7 +67,7 @@ def _cache_paths(files: Sequence[PathLike], output: PathLike | None) -> list[Pat
     """By default `FILE.npz`, where UDPipe 2 looks for it."""
     if str(output) == STANDARD_STREAM:
         raise InputError("A cache cannot go to standard output; give -o a file")
-    if output and len(files) == 1 and not (Path(output).is_dir() or str(output).endswith("/")):
+    if output and len(files) == 1 and not names_folder(output):
         caches = [Path(output)]
     elif STANDARD_STREAM in map(str, files):
         raise InputError("Standard input must be the only input, and needs -o with a file's name")

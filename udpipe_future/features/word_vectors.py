@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import pickle
 import struct
 import unicodedata
@@ -52,7 +53,8 @@ class WordVectors:
 
     @classmethod
     def load(cls, words: Path, table: Path) -> "WordVectors":
-        return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode="r"))
+        # On Windows a mapped file cannot be replaced, which would keep a loaded model from being trained again.
+        return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode=None if os.name == "nt" else "r"))
 
     def write_npz(self, path: PathLike) -> None:
         with replacing(path) as temporary, temporary.open("wb") as stream:

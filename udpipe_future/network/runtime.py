@@ -26,10 +26,11 @@ def start(hardware: Hardware, may_reduce_precision: bool = False) -> Placement:
     threads = load_tensorflow(hardware)
     import tensorflow as tf
 
-    gpus = tf.config.list_physical_devices("GPU")
+    gpus = tf.config.get_visible_devices("GPU")
     if hardware.device == "gpu" and not gpus:
         raise InputError('TensorFlow finds no GPU. On Linux, the extra `gpu` brings CUDA: pip install ".[gpu]"')
     if gpus and hardware.device != "cpu":
+        tf.config.experimental.enable_tensor_float_32_execution(False)  # Or float32 would have only 10 bits.
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
         return Placement(True, "float32", False, f"the GPU ({name})")
     onednn = os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
@@ -69,7 +70,7 @@ def load_tensorflow(hardware: Hardware) -> int:
         gpus = tf.config.list_physical_devices("GPU")
     if is_ours:  # Rewriting the graphs takes up to seconds at each start, and makes them no faster.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
-    with contextlib.suppress(RuntimeError):  # The calling program has already used TensorFlow.
+    with contextlib.suppress(RuntimeError, ValueError):  # The calling program has used or configured TensorFlow.
         # A time step is too small to share out well, so on two cores each takes a direction of its own.
         tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
         tf.config.threading.set_intra_op_parallelism_threads(threads if threads > 2 else 1)

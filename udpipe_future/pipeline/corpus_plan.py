@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from udpipe_future.errors import InputError
-from udpipe_future.files import STANDARD_STREAM, PathLike, printable, require_not_inputs, without_compression
+from udpipe_future.files import (
+    STANDARD_STREAM,
+    PathLike,
+    names_folder,
+    printable,
+    require_not_inputs,
+    without_compression,
+)
 from udpipe_future.pipeline.prediction import Settings, Source
 from udpipe_future.treebank.formats import OUTPUT_SUFFIXES, format_by_suffix
 
@@ -25,7 +32,7 @@ def plan_corpus(
 ) -> Plan:
     target = None if output is None or str(output) == STANDARD_STREAM else Path(output)
     several = len(inputs) > 1 or Path(inputs[0]).is_dir()
-    folder = target if target and (several or target.is_dir() or str(output).endswith(("/", os.sep))) else None
+    folder = target if target and (several or names_folder(str(output))) else None
     if folder and folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but several inputs need a folder as their output")
     if folder and STANDARD_STREAM in map(str, inputs):
@@ -34,7 +41,10 @@ def plan_corpus(
     files = [file for given in inputs for file in _files_in(Path(given), folder, settings)]
     if caches and len(caches) != len(files):
         raise InputError(f"There are {len(files)} input files and {len(caches)} --cache options; each file needs one")
-    root = os.path.commonpath([_absolute(path if Path(path).is_dir() else Path(path).parent) for path in inputs])
+    places = [_absolute(path if Path(path).is_dir() else Path(path).parent) for path in inputs]
+    if len({place.drive.lower() for place in places}) > 1:
+        raise InputError("The inputs are on different drives; annotate those of each drive separately")
+    root = os.path.commonpath(places)
     tasks: list[tuple[Source, Path | None]] = []
     for file, own_caches in zip(files, caches or [()] * len(files), strict=True):
         name = without_compression(_absolute(file).relative_to(root))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import mimetypes
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
@@ -104,5 +105,6 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
     async def as_plain_text(request: Request, error: HTTPException) -> Response:
         return error_response(error.detail, error.status_code, error.headers)
 
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and browsers then refuse it.
     app.mount("/page", StaticFiles(directory=PAGE))
     return app
