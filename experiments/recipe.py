@@ -17,7 +17,7 @@ from udpipe_future.training.config import HYPERPARAMETERS, Preset, preset_named
 from .paper import codes_in
 
 SHIPPED = Path(__file__).parent
-FILE_SETTINGS = ("corpus", "vectors", "tokenizer", "segmented")
+FILE_SETTINGS = ("corpus", "vectors", "tokenizer", "segmented", "text")
 FIGURE_AXES = ("wikipedia", "training words")
 
 
@@ -30,6 +30,7 @@ class Row:
     baseline: str = ""  # The row that its gains are measured against.
     published: str = ""  # Its name in the paper's table, if that differs.
     preset: str = "standard"
+    teacher: str = ""  # The row whose first model annotates `text`.
     fasttext: bool = False
     contextual: Sequence[str] = ()
     ensemble: int = 1
@@ -41,6 +42,7 @@ class Row:
     vectors: str = ""
     tokenizer: str = ""
     segmented: str = ""
+    text: str = ""
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -60,6 +62,10 @@ class Row:
         """What decides a score, beside the data and the seed. Of a file, only the name."""
         own = {name: getattr(self, name) for name in ("preset", "fasttext", "ensemble", "decoding", "input", "split")}
         files = {name: Path(getattr(self, name)).name for name in FILE_SETTINGS if getattr(self, name)}
+        if self.teacher:
+            own["teacher"] = self.teacher
+        else:
+            files.pop("text", None)  # `--set` gives it to all rows.
         return {**own, "contextual": list(self.contextual), **files, **self.hyperparameters}
 
     def changed(self, values: Mapping[str, Any], folder: Path) -> "Row":
@@ -105,7 +111,10 @@ class Recipe:
         for name in rows:
             require(name in self.rows, f"{self.name} has no row {name!r}; it has: {', '.join(self.rows)}")
         values = dict(map(_parse_setting, settings))
-        kept = {name: row.changed(values, Path()) for name, row in self.rows.items() if not rows or name in rows}
+        wanted = {*rows, *(self.rows[name].teacher for name in rows)} or self.rows
+        kept = {name: row.changed(values, Path()) for name, row in self.rows.items() if name in wanted}
+        for name, row in kept.items():
+            require(row.teacher == self.rows[name].teacher, "--set cannot change a row's teacher")
         for code in treebanks:
             require(any(code in row.treebanks for row in kept.values()), f"No chosen row of {self.name} has {code}")
         if treebanks:
@@ -144,6 +153,13 @@ def _recipe(data: dict[str, Any], path: Path) -> Recipe:
             require(row.baseline in ("", *data["rows"]), f"Its baseline {row.baseline!r} is not a row")
         except InputError as error:
             raise InputError(f"row {name!r}: {error}") from None
+    require(len({name.casefold() for name in rows}) == len(rows), "Two rows' names differ only in case")
+    for name, row in rows.items():
+        teacher = rows.get(row.teacher)
+        is_usable = teacher and not teacher.teacher and set(row.treebanks) <= set(teacher.treebanks)
+        require(
+            is_usable or not row.teacher, f"row {name!r}: Its teacher must be a row with its treebanks and no teacher"
+        )
     figures = {name: Figure(**values) for name, values in data.get("figures", {}).items()}
     for name, figure in figures.items():
         require(re.fullmatch(r"[\w-]+", name), f"A figure's name is that of its file, so it cannot be {name!r}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from udpipe_future.errors import InputError, unreadable
+from udpipe_future.errors import require_known_version, unreadable
 
 from .paper import F1
 
@@ -30,6 +30,7 @@ class Result:
     libraries: dict[str, str] = field(default_factory=dict)
     device: str = ""
     training_words: int | None = None
+    taught_words: int = 0
     words_read: int | None = None
     seconds: float | None = None  # Of the training steps.
     curve: list[float] = field(default_factory=list)  # Dev LAS after each epoch.
@@ -48,6 +49,5 @@ def result_path(folder: Path, row: str, treebank: str, run: int) -> Path:
 def read_result(path: Path) -> Result:
     with unreadable(path, "an experiment's result"):
         data = json.loads(path.read_bytes())
-        if data["version"] > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {data['version']}; upgrade udpipe-future to read it")
+        require_known_version(path, data["version"], FORMAT_VERSION)
         return Result(**data)

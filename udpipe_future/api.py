@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from udpipe_future.evaluation.scores import Scores
     from udpipe_future.pipeline.pipeline import Pipeline
     from udpipe_future.treebank.document import Document
+    from udpipe_future.treebank.formats import InputFormat
     from udpipe_future.treebank.sentence import Sentence
 
 Paths = PathLike | Sequence[PathLike]
@@ -58,6 +59,9 @@ def train(
     variant: str | Sequence[str] = (),
     tokenizer: PathLike | None = None,
     init: PathLike | None = None,
+    text: Paths = (),
+    teacher: PathLike | None = None,
+    input: "InputFormat | None" = None,
     partial: bool = False,
     resume: bool = False,
     overwrite: bool = False,
@@ -85,6 +89,9 @@ def train(
         variants=_many(variant),
         tokenizer=tokenizer,
         init=init,
+        text=_many(text),
+        text_format=input,
+        teacher=teacher,
         partial=partial,
         language=language,
         encoding=encoding,
@@ -110,12 +117,11 @@ def embed(
     progress: Progress = silent,
 ) -> list[Path]:
     """Cache vectors for CoNLL-U files, as `udpipe-future embed` does, and return the caches' paths."""
-    from udpipe_future.features.embedder import EmbedderRequest
     from udpipe_future.features.offline import embed_files
     from udpipe_future.training.config import preset_named
 
     return embed_files(
-        EmbedderRequest.parse(embedder, language, preset_named(preset).faithful), _many(files), output,
+        preset_named(preset).request(embedder, language), _many(files), output,
         hardware=Hardware(device=device, threads=threads, precision=precision),
         dtype=dtype, encoding=encoding, overwrite=overwrite, progress=progress,
     )  # fmt: skip

@@ -28,7 +28,7 @@ def embed(
         typer.Option("-o", "--output", metavar="NPZ", help="A file or a folder. By default, FILE.npz."),
     ] = None,
     preset: Annotated[
-        PresetName, typer.Option(help="paper and udpipe2 compute exactly what the original does.")
+        PresetName, typer.Option(help="With best, bert is its encoder. paper and udpipe2 compute as the original does.")
     ] = "standard",
     dtype: Annotated[Literal["float16", "float32"], typer.Option(help="How the vectors are stored.")] = "float16",
     overwrite: Overwrite = False,
@@ -39,11 +39,10 @@ def embed(
     precision: PrecisionOption = "auto",
 ) -> None:
     """Cache a frozen encoder's vectors for each word of CoNLL-U files."""
-    from udpipe_future.features.embedder import EmbedderRequest
     from udpipe_future.features.offline import embed_files
     from udpipe_future.training.config import preset_named
 
-    request = EmbedderRequest.parse(embedder, language, preset_named(preset).faithful)
+    request = preset_named(preset).request(embedder, language)
     hardware = Hardware(device=device, threads=threads, precision=precision)
     with show_progress() as progress:
         embed_files(

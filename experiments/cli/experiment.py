@@ -9,15 +9,17 @@ import typer
 from udpipe_future.cli.options import (
     DeviceOption,
     Encoding,
+    InputOption,
     PrecisionOption,
     Threads,
     Treebanks,
     repeatable,
     treebank_names,
 )
-from udpipe_future.errors import InputError
+from udpipe_future.errors import InputError, needs_extra
+from udpipe_future.files import replacing, require_not_inputs
 from udpipe_future.hardware import Hardware
-from udpipe_future.treebank.formats import InputFormat, OutputFormat
+from udpipe_future.treebank.formats import OutputFormat
 
 if TYPE_CHECKING:
     from ..recipe import Recipe
@@ -29,7 +31,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 app = typer.Typer(help="Run grids of trainings, here or on Slurm, and report on them.", no_args_is_help=True)
 
-RecipeName = Annotated[str, typer.Argument(metavar="RECIPE", help="A TOML file, or small, or table1 to table6.")]
+RecipeName = Annotated[
+    str, typer.Argument(metavar="RECIPE", help="A TOML file, or small, best, compact, hungarian, or table1 to table6.")
+]
 Work = Annotated[Path, typer.Option(metavar="DIR", help="The folder for data, jobs and results.")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A UD release. By default, WORK/data/RELEASE.")]
 Results = Annotated[Path | None, typer.Option(metavar="DIR", help="By default, WORK/results/RECIPE.")]
@@ -140,11 +144,28 @@ def report(
     from ..reporting.report import write_report
     from ..reporting.summary import Summary
 
-    cut = _cut(recipe, treebanks, rows, changes)
+    whole = load_recipe(recipe)
+    cut = whole.cut(treebank_names(treebanks), rows or (), changes or ())
     summary = Summary.of_paper(cut) if published else Summary.of_folder(cut, results or work / "results" / cut.name)
     folder = output or work / "reports" / cut.name
-    print(write_report(summary, load_recipe(recipe), "published" if published else "ours", folder), end="")
+    print(write_report(summary, whole, "published" if published else "ours", folder), end="")
     log.info("Saved %s", folder)
+
+
+@app.command()
+def plot(
+    table: Annotated[Path, typer.Argument(metavar="TSV", help="With the columns treebank, system, LAS and words/s.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="An SVG, PNG or PDF.")],
+) -> None:
+    """Plot systems' accuracy against their speed."""
+    with needs_extra("experiments"):
+        from ..reporting.tradeoff import tradeoff_figure
+
+    if output.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise InputError(f"{output} must end in .svg, .png or .pdf")
+    require_not_inputs([output], [table])
+    with replacing(output) as temporary:
+        tradeoff_figure(table).savefig(temporary, dpi=130)
 
 
 @app.command()
@@ -153,7 +174,7 @@ def annotate(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files or folders.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the shards.")],
     shard_size: Annotated[int, typer.Option(min=1, help="Characters of input in a shard.")] = 20_000_000,
-    input_format: Annotated[InputFormat | None, typer.Option("--input", help="As for `predict`.")] = None,
+    input_format: InputOption = None,
     output_format: Annotated[OutputFormat, typer.Option("--format", help="What to write.")] = "conllu",
     contextual: Annotated[list[str] | None, repeatable("--contextual", "EMBEDDER", "As for `predict`.")] = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="The treebank, in a model of several.")] = None,

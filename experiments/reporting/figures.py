@@ -61,7 +61,7 @@ def _scatter(axes: Axes, points: dict[str, tuple[float, float]], label: str, num
     """With the least-squares line."""
     sizes, gains = np.array(list(points.values())).reshape(-1, 2).T
     colour = f"C{number}"
-    axes.scatter(sizes, gains, 16, colour, marker=MARKERS[number % len(MARKERS)], label=_plain(label))
+    axes.scatter(sizes, gains, 16, colour, marker=MARKERS[number % len(MARKERS)], label=plain(label))
     if len(set(sizes)) > 2:
         ends = np.array([sizes.min(), sizes.max()])
         axes.plot(ends, np.polyval(np.polyfit(np.log(sizes), gains, 1), np.log(ends)), colour, linewidth=1)
@@ -84,13 +84,13 @@ def _learning_curves(summary: Summary) -> Figure | None:
             words = np.linspace(0, result.words_read or 0, len(result.curve) + 1)[1:]
             rank = rows.index(result.row)
             style = {"color": colormaps["tab10"](rank % 10), "linestyle": "-" if rank < 10 else "--", "marker": "."}
-            [lines[_plain(result.row)]] = axes.plot(words, 100 * np.array(result.curve), **style)  # type: ignore[arg-type]
+            [lines[plain(result.row)]] = axes.plot(words, 100 * np.array(result.curve), **style)  # type: ignore[arg-type]
     figure.supxlabel("words read in training")
     figure.supylabel("dev LAS")
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Matplotlib would read `$` as the start of a formula."""
     return text.replace("$", r"\$")

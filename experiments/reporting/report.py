@@ -13,6 +13,7 @@ from .tables import Tables
 CAPTIONS = {
     "averages": "Macro averages of F1",
     "gains": "Relative error reduction of the averages, in percent",
+    "paper": "Relative error reduction against the paper, in percent",
     "treebanks": "Each treebank",
 }
 

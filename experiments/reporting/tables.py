@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
+from udpipe_future.errors import changed_names
 from udpipe_future.evaluation.tables import Cell, Table
 
 from .. import paper
@@ -23,7 +24,12 @@ class Tables:
         self._departures = {row: self._departures_of(row) for row in summary.results}
 
     def all(self) -> dict[str, Table]:
-        tables = {"averages": self._averages(), "gains": self._gains(), "treebanks": self._treebanks()}
+        tables = {
+            "averages": self._averages(),
+            "gains": self._gains(),
+            "paper": self._paper(),
+            "treebanks": self._treebanks(),
+        }
         return {name: table for name, table in tables.items() if table.rows}
 
     def notes(self) -> Iterator[str]:
@@ -52,7 +58,7 @@ class Tables:
         meant, found = self._whole.rows[row].settings(), dict[str, list[str]]()
         for code, results in self._summary.results[row].items():
             for result in results:
-                names = [name for name in {**meant, **result.settings} if meant.get(name) != result.settings.get(name)]
+                names = changed_names(result.settings, meant)
                 changes = [f"Unlike the recipe, {name} is {result.settings.get(name, 'not set')}" for name in names]
                 for text in (*changes, *result.notes):
                     found[text] = list(dict.fromkeys([*found.get(text, ()), code]))
@@ -101,6 +107,15 @@ class Tables:
                 count = len(self._whole.rows[name].treebanks)
                 lines.append([name, baseline, "published", count, *_cells(error_reduction(before, after)), None])
         return Table(["row", "against", "source", "treebanks", *METRICS, "p of LAS"], lines, text_columns=3)
+
+    def _paper(self) -> Table:
+        summary, lines = self._summary, list[list[Cell]]()
+        for name, own in summary.results.items():
+            published = self._published_for(name)
+            gains = {c: error_reduction(published[c], summary.average(name, [c])) for c in own if c in published}
+            gains |= {"mean": mean(gains.values())} if len(gains) > 1 else {}
+            lines += [[self._label(name), code, *_cells(gain)] for code, gain in gains.items()]
+        return Table(["row", "treebank", *METRICS], lines, text_columns=2)
 
     def _treebanks(self) -> Table:
         summary, lines = self._summary, list[list[Cell]]()

@@ -42,7 +42,7 @@ class Job:
 
     @property
     def is_done(self) -> bool:
-        with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
+        with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             return bool(json.loads(self.receipt.read_bytes())["key"] == self.key)
         return False
 

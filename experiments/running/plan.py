@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from udpipe_future.errors import InputError
+from udpipe_future.errors import InputError, changed_names
 from udpipe_future.features.embedder import EmbedderRequest
 from udpipe_future.pipeline.annotation import Options
+from udpipe_future.treebank.formats import format_by_suffix
 
 from .. import paper
 from ..recipe import Recipe, Row
@@ -34,12 +35,7 @@ class Plan:
         """Each result that will be made again, and what has changed since."""
         for job in self.workspace.jobs.values():
             if isinstance(job.step, steps.Score) and job.receipt.exists() and not job.is_done:
-                before, now = (
-                    {"seed": each.seed, **each.settings, **{f"{role} file": d for role, d in each.data.items()}}
-                    for each in (read_result(job.receipt), job.step.known)
-                )
-                changes = [name for name in before | now if before.get(name) != now.get(name)]
-                yield job.receipt, changes or ["an embedder's files"]
+                yield job.receipt, _changes(job.receipt, job.step.known)
 
     def fetched(self) -> "Plan":
         """The plan once its public data is at hand, which changes the jobs' keys."""
@@ -55,6 +51,20 @@ class Plan:
         return plan
 
 
+def _changes(receipt: Path, wanted: Result) -> list[str]:
+    try:
+        results = read_result(receipt), wanted
+    except InputError as error:
+        if not error.__cause__:  # A newer release's result is not ours to replace.
+            raise
+        return ["the file itself, which is damaged"]
+    before, now = (
+        {"seed": each.seed, **each.settings, **{f"{role} file": digest for role, digest in each.data.items()}}
+        for each in results
+    )
+    return changed_names(before, now) or ["an embedder's files"]
+
+
 class _Cell:
     """One row on one treebank."""
 
@@ -66,31 +76,30 @@ class _Cell:
         self.gold = self._read(row.split, plan.sources.file(self.code, row.split))
         dev = plan.sources.file(self.code, "dev")
         self.dev = self._read("dev", dev) if dev.is_file() else None
+        self.vectors, self.requests, self.taught = self._vectors(), self._requests(), self._taught()
+
+    def model(self, seed: int) -> Path:
+        learned_from = [self.train, self.dev] if self.dev else [self.train]
+        folders = [self._embed(request, learned_from, "") for request in self.requests]
+        step = steps.Train(
+            train=self.train,
+            dev=self.dev,
+            train_caches=[folder / f"{self.train.name}.npz" for folder in folders],
+            dev_caches=[folder / f"{self.dev.name}.npz" for folder in folders] if self.dev else [],
+            vectors=self.vectors,
+            taught=self.taught,
+            preset=self.row.preset,
+            hyperparameters={**self.row.hyperparameters, "seed": seed},
+        )
+        return self.plan.workspace.add(f"train {self.code}", step, f"{self.name}, seed {seed}") / steps.MODEL
 
     def add_jobs(self, results: Path) -> None:
-        row, add = self.row, self.plan.workspace.add
-        vectors, input_ = self._vectors(), self._input()
-        learned_from = [self.train, self.dev] if self.dev else [self.train]
-        requests = self._requests()
-        of_training = [self._embed(request, learned_from, "") for request in requests]
-        of_input = [self._embed(request, [input_], row.split) / f"{input_.name}.npz" for request in requests]
-
-        def model(seed: int) -> Path:
-            step = steps.Train(
-                train=self.train,
-                dev=self.dev,
-                train_caches=[folder / f"{self.train.name}.npz" for folder in of_training],
-                dev_caches=[folder / f"{self.dev.name}.npz" for folder in of_training] if self.dev else [],
-                vectors=vectors,
-                preset=row.preset,
-                hyperparameters={**row.hyperparameters, "seed": seed},
-            )
-            return add(f"train {self.code}", step, f"{self.name}, seed {seed}") / steps.MODEL
-
+        row, add, input_ = self.row, self.plan.workspace.add, self._input()
+        of_input = [self._embed(request, [input_], row.split) / f"{input_.name}.npz" for request in self.requests]
         for run in range(row.seeds):
             seed = row.resolved().training.seed + run * row.ensemble
             step = steps.Score(
-                models=[model(seed + member) for member in range(row.ensemble)],
+                models=[self.model(seed + member) for member in range(row.ensemble)],
                 input=input_,
                 caches=of_input,
                 gold=self.gold,
@@ -126,6 +135,20 @@ class _Cell:
             corpus = self._read("corpus", self.plan.sources.dump(edition))
         return add(f"vectors {self.code}", steps.MakeVectors(corpus, self._tokenizer())) / steps.VECTORS
 
+    def _taught(self) -> Path | None:
+        if not self.row.teacher:
+            return None
+        if not (text := self._given("text")):
+            raise InputError(
+                f"The row {self.name} has a teacher and no text. Give it as in --set text=corpora/{{language}}.txt"
+            )
+        add, row = self.plan.workspace.add, self.plan.recipe.rows[self.row.teacher]
+        teacher = _Cell(self.plan, self.row.teacher, row, self.treebank).model(row.resolved().training.seed)
+        held_out = [self.plan.sources.file(self.code, split) for split in ("dev", "test")]
+        tokenizer = None if format_by_suffix(text) == "conllu" else self._tokenizer()
+        words = add(f"text {self.code}", steps.PrepareText(text, tokenizer, list(filter(Path.is_file, held_out))))
+        return add(f"teach {self.code}", steps.Teach(teacher, words / steps.INPUT)) / steps.PREDICTED
+
     def _input(self) -> Path:
         step = steps.PrepareInput(self._given("segmented") or self.gold, None)
         if self.row.input == "text" and not self.row.segmented:
@@ -135,8 +158,8 @@ class _Cell:
 
     def _requests(self) -> list[EmbedderRequest]:
         preset, requests = self.row.resolved(), []
-        for text in self.row.contextual:
-            request = EmbedderRequest.parse(text, self.treebank.language, preset.faithful)
+        for text in preset.embedders(self.row.contextual):
+            request = preset.request(text, self.treebank.language)
             if text == "flair" and not self.treebank.has_flair:
                 self.notes.append("No Flair, since the paper had no model of the language")
                 continue

@@ -1,5 +1,6 @@
 """The kinds of job in an experiment."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,19 +17,23 @@ from udpipe_future.evaluation.significance import segment_counts
 from udpipe_future.features.embedder import EmbedderRequest
 from udpipe_future.features.offline import embed_files
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
-from udpipe_future.files import replacing, write_text
+from udpipe_future.files import replacing, text_output, write_text
 from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.annotation import Options
+from udpipe_future.pipeline.corpus import predict_corpus
+from udpipe_future.pipeline.corpus_plan import Plan
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.pipeline.prediction import Predictor, Settings, Source
 from udpipe_future.progress import silent
 from udpipe_future.training import record
+from udpipe_future.training.distillation import without_twins
 from udpipe_future.training.job import Job
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.training.train import train_model
-from udpipe_future.treebank.conllu import format_conllu
+from udpipe_future.treebank.conllu import format_conllu, format_sentence
 from udpipe_future.treebank.raw_text import pieces_of, split_text
+from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.spacing import running_text
 from udpipe_future.treebank.tokenizer import Tokenizer
 
@@ -92,6 +97,33 @@ class PrepareInput:
 
 
 @dataclass(frozen=True)
+class PrepareText:
+    """The words for a teacher to annotate, without any sentence that is scored."""
+
+    uses_gpu: ClassVar[bool] = False
+    source: Path
+    tokenizer: Path | None
+    held_out: Sequence[Path]
+
+    def run(self, folder: Path, hardware: Hardware) -> None:
+        corpus = read_corpus([self.source], self.tokenizer and _tokenizer(self.tokenizer), "utf-8", silent)
+        held_out = (sentence for path in self.held_out for sentence in api.read(path))
+        with text_output(folder / INPUT) as stream:
+            stream.writelines(map(format_sentence, without_twins(map(Sentence.from_forms, corpus), held_out)))
+
+
+@dataclass(frozen=True)
+class Teach:
+    uses_gpu: ClassVar[bool] = True
+    model: Path
+    input: Path
+
+    def run(self, folder: Path, hardware: Hardware) -> None:
+        predictor = Predictor(Pipeline([load_model(self.model, hardware)]), Settings())
+        predict_corpus(predictor, Plan([(Source(self.input), folder / PREDICTED)], None))
+
+
+@dataclass(frozen=True)
 class Embed:
     uses_gpu: ClassVar[bool] = True
     request: EmbedderRequest
@@ -110,6 +142,7 @@ class Train:
     train_caches: Sequence[Path]
     dev_caches: Sequence[Path]
     vectors: Path | None
+    taught: Path | None
     preset: str
     hyperparameters: Mapping[str, Any]
 
@@ -120,6 +153,7 @@ class Train:
             train_caches=[self.train_caches] if self.train_caches else [],
             dev_caches=[self.dev_caches] if self.dev_caches else [],
             word_vectors=self.vectors,
+            text=[self.taught] if self.taught else [],
             preset=self.preset,
             hyperparameters=self.hyperparameters,
             tokenizer=NO_TOKENIZER,
@@ -128,7 +162,8 @@ class Train:
         train_model(folder / MODEL, job, resume=True, overwrite=True)
         for name in (WORDS_FILE, TABLE_FILE) if self.vectors else ():
             assert self.vectors
-            with replacing(folder / MODEL / name) as temporary:
+            # Without hard links, the model keeps its own copy.
+            with contextlib.suppress(OSError), replacing(folder / MODEL / name) as temporary:
                 temporary.hardlink_to(self.vectors.with_name(name))
 
 
@@ -157,6 +192,7 @@ class Score:
             libraries=training["libraries"],
             device=training["device"],
             training_words=training["training_words"],
+            taught_words=training["taught_words"],
             words_read=training["words_read"],
             seconds=round(sum(epoch["seconds"] for epoch in training["history"]), 1),
             curve=[round(scores["LAS"], 4) for scores in dev if "LAS" in scores],

@@ -59,6 +59,8 @@ def test_a_shrunk_schedule_keeps_its_proportions(sentences, words, stages):
         ("table = 1\n[rows]\na = { cle_dims = 0 }\n", "no setting 'cle_dims'"),
         ("table = 1\n[rows]\na = { cle_dim = '0' }\n", "cle_dim takes a whole number"),
         ("table = 1\n[rows]\na = { baseline = 'b' }\n", "baseline 'b' is not a row"),
+        ("table = 1\n[rows]\na = { teacher = 'a' }\n", "teacher must be a row"),
+        ("table = 1\n[rows]\na = {}\nA = {}\n", "differ only in case"),
         ("[rows]\na = { treebanks = ['../x'] }\n", "not a treebank's code"),
     ],
 )
@@ -105,3 +107,22 @@ def test_rows_are_averaged_over_the_treebanks_that_all_have(cli, needs, tmp_path
     [gains] = tsv(tmp_path / "gains.tsv")
     assert (gains["LAS"], gains["p of LAS"]) == ("50.00", "0.0002")
     assert r"=new\_1" in (tmp_path / "averages.tex").read_text(encoding="utf-8")
+
+
+def test_the_gain_over_the_paper_is_the_mean_of_each_treebanks_own(cli, needs, tmp_path):
+    needs("matplotlib")
+    for code, las in (("hu_szeged", 1 - 0.1488 / 2), ("lt_hse", 0.5453)):
+        (path := result_path(tmp_path / "results", "best", code, 0)).parent.mkdir(parents=True)
+        path.write_text(json.dumps({"version": 1, "row": "best", "treebank": code, "scores": {"LAS": las}}))
+    assert cli("experiment", "report", "best", "--results", tmp_path / "results", "-o", tmp_path).status == 0
+    found = {row["treebank"]: abs(float(row["LAS"].lstrip("'"))) for row in tsv(tmp_path / "paper.tsv")}
+    assert found == {"hu_szeged": 50, "lt_hse": 0, "mean": 25}
+
+
+def test_accuracy_is_plotted_against_speed(cli, needs, tmp_path):
+    needs("matplotlib")
+    (table := tmp_path / "t.tsv").write_text("treebank\tsystem\tLAS\twords/s\nhu\t$1 or $2\t80\t100\n")
+    assert cli("experiment", "plot", table, "-o", tmp_path / "t.svg").status == 0
+    assert "$1 or" in (tmp_path / "t.svg").read_text(encoding="utf-8").replace("\\", "")
+    table.write_text("treebank\tsystem\tLAS\nhu\ta\t80\n")
+    assert "t.tsv is damaged, or is not a table" in cli("experiment", "plot", table, "-o", tmp_path / "t.svg").err

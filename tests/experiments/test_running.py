@@ -102,3 +102,19 @@ def test_shards_keep_the_text_and_have_unique_ids(cli, model, tmp_path):
     (tmp_path / "out/a-00002.conllu").unlink()
     assert "1 of 3 jobs to do" in cli(*command).err
     assert "earlier, longer split" in cli(*command, "--shard-size", 1000).err
+
+
+def test_a_teachers_row_annotates_text_without_the_scored_sentences(experiment, tmp_path):
+    new = "1\tZebras" + "\t_" * 8 + "\n2\tgraze" + "\t_" * 8 + "\n\n"
+    (tmp_path / "en.conllu").write_text(sample.TEST.read_text(encoding="utf-8") + new, encoding="utf-8")
+    (tmp_path / "rows.toml").write_text('[rows]\nbig = {}\nsmall = { preset = "compact", teacher = "big" }')
+    assert "has a teacher and no text" in experiment("run").err
+    options = ["--row", "small", "--set", f"text={tmp_path}/{{language}}.conllu"]
+    assert experiment("run", "--jobs", 2, *options).status == 0
+    [taught] = tmp_path.glob("work/jobs/teach-*/output.conllu")
+    assert [sentence.forms for sentence in udpipe_future.read(taught)] == [["Zebras", "graze"]]
+    assert result_of(tmp_path, "small")["taught_words"] == 2
+
+    (tmp_path / "work/results/mine/en_sample/big.1.json").write_text("[")
+    status, _, err = experiment("run", *options)
+    assert (status, "which is damaged" in err, result_of(tmp_path, "big")["taught_words"]) == (0, True, 0)

@@ -7,17 +7,19 @@ from udpipe_future import read, sample
 from udpipe_future.features.batches import Featurizer
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.network import layers, runtime
 from udpipe_future.network.architecture import Execution, build_models
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.products import Products
+from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.treebank.sentence import Sentence, Word
 
 SENTENCES = [*read(sample.TRAIN)[:5], Sentence([Word(1, "x", head=0)])]
 VOCABULARIES = Vocabularies.build(SENTENCES)
 SMALL = {"we_dim": 8, "cle_dim": 4, "rnn_cell_dim": 6, "parser_deprel_dim": 5, "dropout": 0.0}
+OUR_ADDITIONS = {"arc_distances": 1, "share_features": 1}
 
 
 def trainer_of(config, **execution):
@@ -58,8 +60,7 @@ def test_the_packed_path_equals_stock_keras_in_outputs_and_gradients(cpu, cell):
 def test_a_gpu_equals_the_cpu():
     if not runtime.start(Hardware()).on_gpu:
         pytest.skip("needs a GPU")
-    tf.config.experimental.enable_tensor_float_32_execution(False)
-    config, results = NetworkConfig(**SMALL), []
+    config, results = NetworkConfig(**SMALL, **OUR_ADDITIONS), []
     for device, stock_cells in (("/CPU:0", ()), ("/GPU:0", ("LSTM",))):
         with tf.device(device):
             results.append(logits_and_gradients(trainer_of(config, stock_cells=stock_cells), config))
@@ -84,6 +85,7 @@ def test_rounded_shapes_change_nothing_and_bfloat16_stays_close(cpu):
         {"we_dim": 0, "parse": 0, "tags": "LEMMAS,UPOS", "tag_layers": 0},
         {"rnn_layers": 0, "we_dim": 3, "rnn_layers_parser": 2},
         {"tags": "", "rnn_layers": 1, "rnn_layers_parser": 0},
+        OUR_ADDITIONS,
     ],
     ids=str,
 )
@@ -96,7 +98,7 @@ def test_every_shape_of_network_ignores_its_batch(cpu, options):
 
 
 def test_the_functional_model_survives_its_config(cpu):
-    config = NetworkConfig(**SMALL, rnn_layers=0)
+    config = NetworkConfig(**SMALL, **OUR_ADDITIONS, rnn_layers=0)
     trainer = trainer_of(config)
     copy = keras.models.model_from_json(trainer.to_json())
     copy.set_weights(trainer.get_weights())
@@ -108,3 +110,34 @@ def test_the_loss_is_a_mean_over_annotated_words_and_ignores_padding(cpu):
     expected = -(0.9 * np.log(0.75) + 0.05 * np.log(0.75) + 0.05 * np.log(0.25))
     assert float(SmoothedCrossEntropy(0.1)(np.int32([0, -1]), logits)) == pytest.approx(expected)
     assert float(SmoothedCrossEntropy(0.1)(np.int32([-1, -1]), logits)) == 0
+
+
+def test_an_arc_gets_what_its_two_ends_give_to_its_distance(cpu):
+    lengths, rng, kinds = [2, 30], np.random.default_rng(0), layers.ArcDistances.KINDS
+    dependents, heads = (rng.normal(size=(rows, kinds)).astype(np.float32) for rows in (32, 34))
+    found = layers.ArcDistances()(tf.zeros([32, 31]), dependents, heads, tf.constant(lengths)).numpy()
+    for word in range(1, 31):
+        for head in range(31):
+            kind = sum(head - word >= start for start in layers.ArcDistances.STARTS) if head else kinds - 1
+            assert found[1 + word, head] == pytest.approx(dependents[1 + word, kind] + heads[3 + head, kind])
+
+
+def test_a_feats_class_gets_the_sum_of_its_features(cpu):
+    assert layers.FeatureSums([[0], [1, 2], [0, 2]])(np.float32([[1, 10, 100]])).numpy().tolist() == [[1, 110, 101]]
+
+
+def test_known_forms_are_spelled_once_and_unknown_ones_never_mixed_up(model, monkeypatch):
+    loaded, spelled = load_model(model), []
+    network, predict = loaded.network, loaded.network._predict
+
+    def counting(part, inputs):
+        spelled.extend(inputs["spelling_lengths"].tolist() if part.name == "speller" else ())
+        return predict(part, inputs)
+
+    def scores(each, text):
+        return each.network.score(each.featurizer.inputs([Sentence.from_forms(text.split())]))["UPOS"]
+
+    scores(loaded, "The dog zorps")
+    monkeypatch.setattr(network, "_predict", counting)
+    np.testing.assert_allclose(*(scores(m, "The dog quickishly") for m in (loaded, load_model(model))), atol=1e-5)
+    assert spelled == [len("quickishly")]

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from udpipe_future import sample
 from udpipe_future.pipeline.folder import load_model
 
 SMALL = "--cle_dim 16 --we_dim 32 --rnn_cell_dim 32 --parser_deprel_dim 16".split()  # noqa: SIM905
@@ -102,3 +103,9 @@ def test_an_option_that_cannot_be_honoured_is_an_error(cli, arguments):
     status, _, err = cli(*arguments)
     assert status == 1
     assert arguments[-2] in err
+
+
+def test_the_originals_command_line_cannot_overwrite_the_model(cli, model, tmp_path):
+    weights = shutil.copytree(model, tmp_path / "m") / "weights.npz"
+    err = cli("udpipe2", weights.parent, "--predict", "--predict_input", sample.TEST, "--predict_output", weights).err
+    assert ("is also an input" in err, weights.read_bytes()) == (True, (model / "weights.npz").read_bytes())

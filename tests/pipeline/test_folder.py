@@ -8,7 +8,7 @@ import pytest
 from udpipe_future import InputError, read, sample
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.pipeline.claim import claim, require_free
-from udpipe_future.pipeline.folder import load_model, model_files, save_model
+from udpipe_future.pipeline.folder import load_model, save_model
 from udpipe_future.pipeline.pipeline import Pipeline
 
 
@@ -22,8 +22,9 @@ def full(model, tmp_path):
 
 
 def test_any_cut_off_changed_or_missing_file_is_named(full):
-    assert len(model_files(full)) == 7
-    for path in model_files(full):
+    files = load_model(full).files
+    assert len(files) == 7
+    for path in files:
         whole = path.read_bytes()
         place = whole.index(b"64") if path.name == "config.json" else len(whole) - 3
         for damaged in (whole[:-10], whole[:place] + b"7" + whole[place + 1 :], None):

@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,22 +9,42 @@ import typer
 from udpipe_future.errors import InputError
 from udpipe_future.files import read_lines
 from udpipe_future.hardware import Device, Precision
+from udpipe_future.treebank.formats import InputFormat
+
+
+def _hide_gpus(device: Device) -> Device:
+    """TensorFlow takes memory on each one that it sees, whether it computes there or not."""
+    if device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+    return device
+
 
 Encoding = Annotated[str, typer.Option("--encoding", help="Encoding of the input files.")]
+InputOption = Annotated[
+    InputFormat | None,
+    typer.Option(
+        "--input",
+        help="The text's format. text: raw; lines: raw, a sentence per line; horizontal: words between spaces, a "
+        "sentence per line; vertical: a word per line. By default .txt is text, and all else conllu.",
+    ),
+]
 Language = Annotated[
     str | None,
     typer.Option("--language", help="Language code, such as hu. By default, from a UD file's name."),
 ]
-DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute. auto: a GPU if there is one.")]
+DeviceOption = Annotated[
+    Device, typer.Option("--device", callback=_hide_gpus, help="Where to compute. auto: a GPU if there is one.")
+]
 Threads = Annotated[int | None, typer.Option("--threads", min=1, help="CPU threads. By default, all available.")]
 PrecisionOption = Annotated[
     Precision,
     typer.Option(
         "--precision",
-        help="Of matrix products. auto: bfloat16 if the CPU has it, but not in training or for the original's models.",
+        help="Of matrix products. auto: bfloat16 if the CPU has it, but not for the original's models, "
+        "and in training only for best and compact.",
     ),
 ]
-PresetName = Literal["standard", "paper", "udpipe2"]
+PresetName = Literal["standard", "best", "compact", "paper", "udpipe2"]
 SingleRoot = Annotated[int, typer.Option("--single_root", min=0, max=1, help="0 allows several roots in a sentence.")]
 Treebanks = Annotated[
     str | None,

@@ -8,14 +8,14 @@ from udpipe_future.cli.console import show_progress
 from udpipe_future.cli.options import (
     DeviceOption,
     Encoding,
+    InputOption,
     PrecisionOption,
     Threads,
     repeatable,
     split_caches,
 )
-from udpipe_future.files import require_not_inputs
 from udpipe_future.hardware import Hardware
-from udpipe_future.treebank.formats import InputFormat, OutputFormat
+from udpipe_future.treebank.formats import OutputFormat
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +30,7 @@ def predict(
         str | None,
         typer.Option("-o", "--output", metavar="OUT", help="A file, or a folder for several inputs."),
     ] = None,
-    input_format: Annotated[
-        InputFormat | None,
-        typer.Option(
-            "--input",
-            help="text: raw; lines: raw, a sentence per line; horizontal: words between spaces, a sentence per line; "
-            "vertical: a word per line. By default .txt is text, and all else conllu.",
-        ),
-    ] = None,
+    input_format: InputOption = None,
     output_format: Annotated[OutputFormat, typer.Option("--format", help="What to write.")] = "conllu",
     cache: Annotated[
         list[str] | None,
@@ -70,7 +63,7 @@ def predict(
     from udpipe_future.pipeline.annotation import Options
     from udpipe_future.pipeline.corpus import predict_corpus
     from udpipe_future.pipeline.corpus_plan import plan_corpus
-    from udpipe_future.pipeline.folder import load_model, model_files
+    from udpipe_future.pipeline.folder import load_model
     from udpipe_future.pipeline.pipeline import Pipeline
     from udpipe_future.pipeline.prediction import Predictor, Settings
 
@@ -80,9 +73,7 @@ def predict(
     settings = Settings(options=options, input=input_format, output=output_format, encoding=encoding, offsets=offsets)
     plan = plan_corpus(files or ["-"], output, split_caches(cache), settings)
     hardware = Hardware(device=device, threads=threads, precision=precision)
-    folders = [model, *(ensemble or ())]
-    pipeline = Pipeline([load_model(folder, hardware) for folder in folders], contextual or ())
-    require_not_inputs((output for _, output in plan.tasks), (path for each in folders for path in model_files(each)))
+    pipeline = Pipeline([load_model(folder, hardware) for folder in (model, *(ensemble or ()))], contextual or ())
     if device == "gpu":
         runtime.start(hardware)
     if confidence and (ensemble or not pipeline.models[0].config.calibration):

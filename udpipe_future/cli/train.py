@@ -9,6 +9,7 @@ from udpipe_future.cli.console import show_progress
 from udpipe_future.cli.options import (
     DeviceOption,
     Encoding,
+    InputOption,
     Language,
     Overwrite,
     PrecisionOption,
@@ -46,7 +47,13 @@ def train(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder to write.")],
     train: Annotated[list[str], repeatable("--train", "FILE", "Training data in CoNLL-U.")],
     dev: Annotated[list[str] | None, repeatable("--dev", "FILE", "Data to score after each epoch.")] = None,
-    preset: Annotated[PresetName, typer.Option(help="Hyperparameters that the options below change.")] = "standard",
+    preset: Annotated[
+        PresetName,
+        typer.Option(
+            help="Defaults for the options below. best: the most accurate, with XLM-R; compact: the fastest; "
+            "paper and udpipe2: the original's."
+        ),
+    ] = "standard",
     contextual: Annotated[
         list[str] | None,
         repeatable("--contextual", "EMBEDDER", "An input such as bert, cached first; or what the given caches hold."),
@@ -67,6 +74,12 @@ def train(
         typer.Option(metavar="FILE", help="A .udpipe tokenizer to use, or none. By default one is trained."),
     ] = None,
     init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Continue from this model.")] = None,
+    text: Annotated[
+        list[str] | None,
+        repeatable("--text", "FILE", "Further text for --teacher to annotate, or CoNLL-U that a model has annotated."),
+    ] = None,
+    teacher: Annotated[Path | None, typer.Option(metavar="MODEL", help="A better model to learn from.")] = None,
+    input_format: InputOption = None,
     partial: Annotated[bool, typer.Option("--partial", help="Take `_` as a gap, which adds no loss.")] = False,
     folds: Annotated[
         int | None,
@@ -97,6 +110,9 @@ def train(
         variants=variant or (),
         tokenizer=tokenizer,
         init=init,
+        text=text or (),
+        text_format=input_format,
+        teacher=teacher,
         partial=partial,
         language=language,
         encoding=encoding,

@@ -32,11 +32,13 @@ class Featurizer:
         spelling_ids = _ints([spellings.setdefault(form, len(spellings)) for form in nodes])
         forms = [form for form in spellings if form is not None]
         spelled = [form[: self.max_form_len or None] for form in forms]
+        form_ids = _ints([ROOT, *map(vocabularies.forms.id, forms)])
 
         inputs: Arrays = {
             "lengths": lengths,  # [sentences]
-            "form_ids": _ints([ROOT, *map(vocabularies.forms.id, forms)])[spelling_ids],  # [nodes]
+            "form_ids": form_ids[spelling_ids],  # [nodes]
             "spelling_ids": spelling_ids,  # [nodes]
+            "spelling_form_ids": form_ids,  # [spellings]
             "spelling_lengths": _ints([1, *map(len, spelled)]),  # [spellings]
             "char_ids": _ints([ROOT, *map(vocabularies.characters.id, "".join(spelled))]),  # [characters]
         }

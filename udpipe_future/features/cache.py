@@ -17,7 +17,7 @@ from typing import IO, Any, Self
 import numpy as np
 from numpy.lib import format as npy
 
-from udpipe_future.errors import InputError, unreadable
+from udpipe_future.errors import InputError, require_known_version, unreadable
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.embedder import EmbedderRecord, Forms
 from udpipe_future.files import PathLike
@@ -54,8 +54,7 @@ class Cache(contextlib.AbstractContextManager["Cache"]):
             self._members = self._archive.infolist()
             if FORMAT_NAME.encode() in self._archive.comment:
                 header = json.loads(self._archive.comment)
-                if header["version"] > FORMAT_VERSION:
-                    raise InputError(f"{path} has format version {header['version']}; upgrade udpipe-future")
+                require_known_version(path, header["version"], FORMAT_VERSION)
                 self.record, self.source = EmbedderRecord(**header["embedder"]), header["source"]
         self.dim = self.record.dim if self.record else self.shape(0)[1] if self._members else 0
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from udpipe_future.features import lemma_rules
@@ -86,23 +86,28 @@ class Vocabularies:
     ) -> "Vocabularies":
         """With the sentences' new values after the known ones, which keep their ids."""
         words = [word for sentence in sentences for word in sentence.words]
-        forms = Counter(normalize(word.form) for word in words)
         classes = {
             name: known.extended(self.class_of(w, name, normalize) for w in words if not (partial and is_gap(w, name)))
             for name, known in self.classes.items()
         }
-        return Vocabularies(
-            forms=self.forms.extended(form for form, count in forms.items() if count >= min_form_count),
-            characters=self.characters.extended("".join(forms)),
-            classes=classes,
-            variants=tuple(dict.fromkeys([*self.variants, *(sentence.variant for sentence in sentences)])),
-            allow_copy=self.allow_copy,
-        )
+        variants = tuple(dict.fromkeys([*self.variants, *(sentence.variant for sentence in sentences)]))
+        spelled = self.with_forms((normalize(word.form) for word in words), min_form_count)
+        return replace(spelled, classes=classes, variants=variants)
+
+    def with_forms(self, forms: Iterable[str], min_count: int) -> "Vocabularies":
+        counts = Counter(forms)
+        frequent = (form for form, count in counts.items() if count >= min_count)
+        return replace(self, forms=self.forms.extended(frequent), characters=self.characters.extended("".join(counts)))
 
     def class_of(self, word: Word, output: str, normalize: Normalize = nfc) -> str:
         if output == "LEMMAS":
             return lemma_rules.encode(normalize(word.form), normalize(word.lemma), self.allow_copy)
         return str(getattr(word, CLASSES[output]))
+
+    def feature_ids(self) -> list[list[int]]:
+        """The features of each FEATS class, numbered by first occurrence, so that new classes renumber none."""
+        ids: dict[str, int] = {}
+        return [[ids.setdefault(part, len(ids)) for part in value.split("|")] for value in self.classes["FEATS"].values]
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""UDPipe 2.0 (Straka, Straková and Hajič 2019, Figure 1) as three functional models that share layers."""
+"""UDPipe 2.0 (Straka, Straková and Hajič 2019, Figure 1) as functional models that share layers."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -13,6 +13,7 @@ from udpipe_future.network.products import Products
 
 Tensor: TypeAlias = keras.KerasTensor
 TAG_EMBEDDING_DIM = 128
+VECTORS = ("spellings", "states")  # What one model hands to the next. All other outputs are logits.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,8 @@ class Execution:
 
 @dataclass(frozen=True)
 class Models:
-    scorer: keras.Model  # A batch → logits of the tags and of HEAD, and the parser's `states`.
+    speller: keras.Model | None  # The characters of distinct forms → their vectors, the `spellings`.
+    scorer: keras.Model  # A batch and its `spellings` → logits of the tags and of HEAD, and the parser's `states`.
     labeller: keras.Model | None  # `states`, `heads` and `lengths` → logits of DEPREL.
     trainer: keras.Model  # A batch and its gold `heads` → all logits.
 
@@ -43,31 +45,39 @@ class _Builder:
         self.lengths = self.input("lengths")
 
     def build(self) -> Models:
-        config = self.config
-        embedded, characters = self.embeddings()
+        speller = self.speller() if self.config.cle_dim else None
+        scorer = self.scorer()
+        labeller = self.labeller(scorer.output["states"].shape[-1]) if self.config.parse else None
+        return Models(speller, scorer, labeller, _composed(speller, scorer, labeller))
+
+    def scorer(self) -> keras.Model:
+        """Figure 1, from the bottom up."""
+        config, nodes, characters = self.config, self.lengths + 1, None
+        if config.cle_dim:
+            characters = layers.Take()(self.input("spellings", 2 * config.cle_dim), self.input("spelling_ids"))
+        embedded = self.embeddings(characters)
         frozen = self.sizes.word_vectors + self.sizes.contextual
-        shared = self.rnn_stack(self.dropout(embedded), self.lengths + 1, config.rnn_layers, "shared", frozen)
-        logits = self.tagger(shared, characters)
-        if not config.parse:
-            scorer = keras.Model(self.inputs, logits, name="scorer")
-            return Models(scorer, None, scorer)
+        shared = self.rnn_stack(self.dropout(embedded), nodes, config.rnn_layers, "shared", frozen)
+        outputs = self.tagger(shared, characters)
+        if config.parse:
+            if not config.rnn_layers:
+                shared = self.dropout(_concatenate([embedded, *self.predicted_tags(outputs)]))
+            states = self.rnn_stack(shared, nodes, config.rnn_layers_parser, "parser")
+            outputs |= {"HEAD": self.arcs(states), "states": states}
+        return keras.Model(self.inputs, outputs, name="scorer")
 
-        if not config.rnn_layers:
-            shared = self.dropout(_concatenate([embedded, *self.predicted_tags(logits)]))
-        states = self.rnn_stack(shared, self.lengths + 1, config.rnn_layers_parser, "parser")
-        logits["HEAD"] = self.arcs(states)
-        scorer = keras.Model(self.inputs, {**logits, "states": states}, name="scorer")
+    def speller(self) -> keras.Model:
+        dim, ids, lengths = self.config.cle_dim, _input("char_ids"), _input("spelling_lengths")
+        embedded = self.embedding(self.sizes.characters, dim, "character_embedding")(ids)
+        forward, backward = self.birnn("GRU", dim, "character_rnn")(self.dropout(embedded), lengths, ids)
+        spellings = layers.FinalStates()(forward, backward, lengths)
+        return keras.Model({"char_ids": ids, "spelling_lengths": lengths}, {"spellings": spellings}, name="speller")
 
-        labeller, heads = self.labeller(states.shape[-1]), _input("heads")
-        logits["DEPREL"] = labeller({"states": states, "heads": heads, "lengths": self.lengths})
-        return Models(scorer, labeller, keras.Model({**self.inputs, "heads": heads}, logits, name="trainer"))
-
-    def embeddings(self) -> tuple[Tensor, Tensor | None]:
-        """Each node's input vector, and its character-level part, which the lemmatizer also reads."""
+    def embeddings(self, characters: Tensor | None) -> Tensor:
+        """Each node's input vector."""
         config, sizes, parts = self.config, self.sizes, []
         if config.we_dim:
             parts.append(self.embedding(sizes.forms, config.we_dim, "word_embedding")(self.input("form_ids")))
-        characters = self.characters() if config.cle_dim else None
         if characters is not None:
             parts = [parts[0] + characters] if config.we_dim == 2 * config.cle_dim else [*parts, characters]
         if sizes.variants > 1:
@@ -80,13 +90,7 @@ class _Builder:
             parts.append(self.input("contextual", sizes.contextual))
         if not parts:
             raise InputError("With --we_dim 0 and --cle_dim 0, the network needs word vectors or a contextual input")
-        return _concatenate(parts), characters
-
-    def characters(self) -> Tensor:
-        dim, ids, lengths = self.config.cle_dim, self.input("char_ids"), self.input("spelling_lengths")
-        embedded = self.embedding(self.sizes.characters, dim, "character_embedding")(ids)
-        forward, backward = self.birnn("GRU", dim, "character_rnn")(self.dropout(embedded), lengths, ids)
-        return layers.FinalStates()(forward, backward, lengths, self.input("spelling_ids"))
+        return _concatenate(parts)
 
     def tagger(self, shared: Tensor, characters: Tensor | None) -> dict[str, Tensor]:
         config, logits = self.config, {}
@@ -97,6 +101,9 @@ class _Builder:
             if tag == "LEMMAS" and characters is not None:
                 hidden = _concatenate([hidden, layers.DropRoot()(characters, self.lengths)])
             logits[tag] = self.dense(self.sizes.classes[tag], None, f"{tag}_output")(hidden)
+            if tag == "FEATS" and config.share_features:
+                scores = self.dense(1 + max(map(max, self.sizes.features)), None, "feature_output")(hidden)
+                logits[tag] += layers.FeatureSums(self.sizes.features)(scores)
         return logits
 
     def predicted_tags(self, logits: dict[str, Tensor]) -> list[Tensor]:
@@ -113,7 +120,14 @@ class _Builder:
         dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
         dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
         heads = self.dense_stack(states, dim, depth, "arc_head")
-        return layers.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
+        logits = layers.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
+        if not self.config.arc_distances:
+            return logits
+        by_dependent, by_head = (
+            layers.Dense(layers.ArcDistances.KINDS, kernel_initializer="zeros", products=self.products, name=name)(rows)
+            for name, rows in (("distance_dependent", dependents), ("distance_head", heads))
+        )
+        return layers.ArcDistances()(logits, by_dependent, by_head, self.lengths)
 
     def labeller(self, width: int) -> keras.Model:
         dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
@@ -126,7 +140,7 @@ class _Builder:
             self.dense_stack(dependent_states, dim, depth, "label_dependent", residual_from=1),
             self.dense_stack(head_states, dim, depth, "label_head", residual_from=1),
         )
-        return keras.Model({"states": states, "heads": heads, "lengths": lengths}, logits, name="labeller")
+        return keras.Model({"states": states, "heads": heads, "lengths": lengths}, {"DEPREL": logits}, name="labeller")
 
     def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str, frozen: int = 0) -> Tensor:
         """Each layer sums its two directions. Residual connections start at a stack's second layer."""
@@ -161,6 +175,18 @@ class _Builder:
     def input(self, name: str, width: int | None = None) -> Tensor:
         self.inputs[name] = _input(name, width)
         return self.inputs[name]
+
+
+def _composed(speller: keras.Model | None, scorer: keras.Model, labeller: keras.Model | None) -> keras.Model:
+    """Each model reads what those before it give, and the rest from the batch."""
+    inputs: dict[str, Tensor] = {}
+    outputs: dict[str, Tensor] = {}
+    for model in filter(None, (speller, scorer, labeller)):
+        for name in model.input:
+            if name not in inputs | outputs:
+                inputs[name] = _input(name, model.input[name].shape[1] if model.input[name].ndim > 1 else None)
+        outputs |= model({name: (inputs | outputs)[name] for name in model.input})
+    return keras.Model(inputs, {name: outputs[name] for name in outputs if name not in VECTORS}, name="trainer")
 
 
 def _input(name: str, width: int | None = None) -> Tensor:

@@ -37,9 +37,11 @@ class NetworkConfig:
     rnn_layers_parser: int = field(default=1, metadata={"help": "Recurrent layers of the parser alone."})
     tags: str = field(default=",".join(ALL_TAGS), metadata={"help": "Columns to predict, joined by commas."})
     tag_layers: int = field(default=1, metadata={"help": "Hidden layers of each tag's classifier."})
+    share_features: int = field(default=0, metadata={"help": "1 also scores FEATS feature by feature."})
     parse: int = field(default=1, metadata={"help": "0 for a model without a parser."})
     parser_layers: int = field(default=1, metadata={"help": "Hidden layers before each biaffine product."})
     parser_deprel_dim: int = field(default=128, metadata={"help": "Width of the layers that label arcs."})
+    arc_distances: int = field(default=0, metadata={"help": "1 also scores each arc's direction and length."})
     single_root: int = field(default=1, metadata={"help": "0 allows several roots in a sentence."})
     dropout: float = field(default=0.5, metadata={"help": "Dropout rate."})
 
@@ -73,5 +75,6 @@ class Sizes:
     characters: int
     variants: int
     classes: dict[str, int]
+    features: list[list[int]]  # Those of each FEATS class.
     word_vectors: int  # Widths; 0 where there is no such input.
     contextual: int

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, permute, starts_of, take, unpad
@@ -115,14 +116,36 @@ class BiRNN(_Multiplying):
 
 @serializable
 class FinalStates(keras.layers.Layer):
-    """For each of `sequence_ids`, the last outputs of a `BiRNN`'s two directions, side by side."""
+    """For each sequence, the last outputs of a `BiRNN`'s two directions, side by side."""
 
-    def call(self, forward: Tensor, backward: Tensor, lengths: Tensor, sequence_ids: Tensor) -> Tensor:
-        first, last = (
-            tf.gather(starts_of(lengths), sequence_ids),
-            tf.gather(tf.cumsum(lengths) - 1, sequence_ids),
-        )
-        return tf.concat([take(forward, last), take(backward, first)], axis=1)
+    def call(self, forward: Tensor, backward: Tensor, lengths: Tensor) -> Tensor:
+        return tf.concat([take(forward, tf.cumsum(lengths) - 1), take(backward, starts_of(lengths))], axis=1)
+
+
+@serializable
+class Take(keras.layers.Layer):
+    def call(self, rows: Tensor, indices: Tensor) -> Tensor:
+        return take(rows, indices)
+
+
+@serializable
+class FeatureSums(keras.layers.Layer):
+    """[words, features] → [words, classes]: the sum over each FEATS class, so that rare ones learn from common ones."""
+
+    def __init__(self, features: Sequence[Sequence[int]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.features = features
+
+    def build(self, scores_shape: Shape) -> None:
+        self.membership = np.zeros((scores_shape[-1] or 0, len(self.features)), np.float32)
+        for number, ids in enumerate(self.features):
+            self.membership[list(ids), number] = 1
+
+    def call(self, scores: Tensor) -> Tensor:
+        return tf.matmul(scores, self.membership)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "features": [list(ids) for ids in self.features]}
 
 
 @serializable
@@ -194,6 +217,32 @@ class BiaffineArcs(_Biaffine):
         return None, None
 
 
+@serializable
+class ArcDistances(keras.layers.Layer):
+    """Adds to each arc's logit what its two ends think of its direction and length.
+
+    The recurrent layers can learn to count, but a small treebank teaches them little of it.
+    """
+
+    STARTS = (-20, -13, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 14, 21)  # Of the ranges of head - dependent.
+    KINDS = len(STARTS) + 2  # The last is the root's.
+
+    def call(self, logits: Tensor, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
+        """`dependents` are scores [words, KINDS], and `heads` [nodes, KINDS]."""
+        sentence, position = coordinates(lengths)
+        candidates = tf.range(tf.shape(logits)[1])
+        distances = candidates - 1 - tf.range(tf.reduce_max(lengths))[:, None]
+        ranges = tf.raw_ops.Bucketize(input=distances, boundaries=self.STARTS)
+        kinds = tf.gather(tf.where(candidates == 0, self.KINDS - 1, ranges), position)  # [words, 1 + longest]
+        nodes = tf.gather(starts_of(lengths + 1)[:, None] + tf.minimum(candidates, lengths[:, None]), sentence)
+        for scores, rows in ((dependents, tf.range(tf.size(sentence))[:, None]), (heads, nodes)):
+            logits += take(tf.reshape(scores, [-1]), rows * self.KINDS + kinds)
+        return logits
+
+    def compute_output_shape(self, logits_shape: Shape) -> Shape:
+        return logits_shape
+
+
 @tf.custom_gradient
 def _row_products(matrices: Tensor, vectors: Tensor) -> tuple[Tensor, object]:
     """[words, classes, dim] × [words, dim]. Automatic gradients would pass over the large operand five times."""
@@ -216,6 +265,7 @@ class BiaffineLabels(_Biaffine):
         self.add_weights(dependents_shape[-1], self.classes)
 
     def call(self, dependents: Tensor, heads: Tensor) -> Tensor:
+        # `project` would cut its large result back to the real rows, only for it to be rounded again.
         projected = tf.reshape(self.project(self.products.rounded(dependents)), [-1, self.classes, heads.shape[-1]])
         return _row_products(projected, self.products.rounded(heads + self.head_bias))[: tf.shape(heads)[0]]
 

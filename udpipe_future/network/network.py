@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Arrays, Floats, Ints
-from udpipe_future.network.architecture import Execution, build_models
+from udpipe_future.features.vocabulary import UNKNOWN
+from udpipe_future.network.architecture import VECTORS, Execution, build_models
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.products import Products
 from udpipe_future.network.runtime import Placement, placed
@@ -37,17 +38,37 @@ class Network:
             self.models = build_models(config, sizes, execution)
         self._traced: dict[str, Any] = {}
         self._lock = threading.Lock()
+        self._forget_spellings()
         if weights is not None:
             self.set_weights(weights)
 
     def score(self, inputs: Arrays) -> Arrays:
         """Log-probabilities of the tags and of HEAD, and the `states` that `label` needs."""
+        if self.models.speller:
+            inputs = inputs | {"spellings": self._spellings(inputs)}
         return self._predict(self.models.scorer, inputs)
 
     def label(self, states: Floats, heads: Ints, lengths: Ints) -> Floats:
         """Log-probabilities of DEPREL, given a tree."""
         inputs: Arrays = {"states": states, "heads": heads.astype(np.int32), "lengths": lengths}
         return self._predict(self.models.labeller, inputs)["DEPREL"]
+
+    def _spellings(self, inputs: Arrays) -> Floats:
+        """Those of the vocabulary's forms, which are most of any text, are computed only once."""
+        ids, lengths = inputs["spelling_form_ids"], inputs["spelling_lengths"]
+        new = ~self._is_spelled[ids]
+        vectors = self._spelled[ids]
+        if new.any():
+            characters = {"char_ids": inputs["char_ids"][np.repeat(new, lengths)], "spelling_lengths": lengths[new]}
+            vectors[new] = self._predict(self.models.speller, characters)["spellings"]
+            kept = new & (ids != UNKNOWN) & (not self.training)
+            self._spelled[ids[kept]] = vectors[kept]
+            self._is_spelled[ids[kept]] = True  # Only now, since another thread may be reading.
+        return vectors
+
+    def _forget_spellings(self) -> None:
+        self._spelled = np.zeros((self.sizes.forms, 2 * self.config.cle_dim), np.float32)
+        self._is_spelled = np.zeros(self.sizes.forms, bool)
 
     def _predict(self, model: keras.Model, inputs: Arrays) -> Arrays:
         with placed(self.placement):
@@ -79,13 +100,13 @@ class Network:
             variable.assign(value)
         if not self.training:
             self._traced.clear()  # They hold the old weights.
+            self._forget_spellings()
 
 
 def _compiled(model: keras.Model) -> Any:
     @tf.function(input_signature=[input_signature(model)], autograph=False, jit_compile=False)
     def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         outputs = model(inputs, training=False)
-        named = outputs if isinstance(outputs, dict) else {"DEPREL": outputs}
-        return {name: value if name == "states" else tf.nn.log_softmax(value) for name, value in named.items()}
+        return {name: value if name in VECTORS else tf.nn.log_softmax(value) for name, value in outputs.items()}
 
     return predict.get_concrete_function()

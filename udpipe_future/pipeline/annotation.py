@@ -39,6 +39,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.decoding not in get_args(Decoding):
             raise InputError(f"decoding must be 'best' or 'original', not {self.decoding!r}")
+        object.__setattr__(self, "variant", self.variant and printable(self.variant))
 
 
 def annotate(
@@ -81,7 +82,7 @@ def predicted_columns(model: Model, options: Options) -> list[str]:
 
 def variant_for(model: Model, sentence: Sentence, options: Options) -> str:
     """The first variant serves where none is named. In the original it also hides a wrong name."""
-    known, name = model.vocabularies.variants, printable(options.variant or sentence.variant)
+    known, name = model.vocabularies.variants, options.variant or sentence.variant
     if name in known:
         return name
     if options.variant or (name and len(known) > 1 and options.decoding != "original"):

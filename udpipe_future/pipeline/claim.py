@@ -24,8 +24,8 @@ def require_free(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a model is a folder")
     deliver(folder)
-    present = {path.name for pattern in ("*", f"{UNFINISHED}/*") for path in folder.glob(pattern)}
-    if not overwrite and (present - {LOCK, UNFINISHED, STAGED} or (folder / STAGED).exists()):
+    harmless = {folder / LOCK, folder / UNFINISHED, folder / UNFINISHED / STAGED}
+    if not overwrite and {*folder.glob("*"), *folder.glob(f"{UNFINISHED}/*")} - harmless:
         resume = "--resume continues its training, and " if (folder / UNFINISHED).exists() else ""
         raise InputError(f"{folder} already exists: {resume}--overwrite replaces it.")
 

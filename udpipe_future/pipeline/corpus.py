@@ -7,14 +7,22 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import file_digest, is_stream, text_output, without_compression, write_text, writing
+from udpipe_future import __version__
+from udpipe_future.errors import InputError, changed_names
+from udpipe_future.files import (
+    file_digest,
+    is_stream,
+    require_not_inputs,
+    text_output,
+    without_compression,
+    write_text,
+    writing,
+)
 from udpipe_future.pipeline.corpus_plan import Plan
 from udpipe_future.pipeline.pipeline import word_count
 from udpipe_future.pipeline.prediction import Predictor, Source
@@ -30,6 +38,8 @@ Description = dict[str, Any]  # Everything that decides an output, by the names 
 
 def predict_corpus(predictor: Predictor, plan: Plan, progress: Progress = silent) -> None:
     """Into a folder, a bad file does not stop the others; the error comes at the end."""
+    model_files = [path for model in predictor.pipeline.models for path in model.files]
+    require_not_inputs((output for _, output in plan.tasks), model_files)
     journal = plan.folder / JOURNAL if plan.folder else None
     finished = _read_journal(journal) if journal and journal.exists() else {}
     words, failures = 0, []
@@ -126,12 +136,12 @@ def _describe(predictor: Predictor, source: Source) -> Description:
         "--precision": models[0].hardware.precision,
         **{f"--{name.replace('_', '-')}": value for name, value in settings.pop("options").items()},
         "formats": settings,
-        "udpipe-future's version": version("udpipe-future"),
+        "udpipe-future's version": __version__,
     }
 
 
 def _changes(before: Description, now: Description) -> str:
-    return ", ".join(name for name, value in now.items() if before.get(name) != value)
+    return ", ".join(changed_names(before, now))
 
 
 def _read_journal(path: Path) -> dict[str, Description]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from udpipe_future.errors import InputError, unreadable
+from udpipe_future.errors import InputError, require_known_version, unreadable
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
 from udpipe_future.files import PathLike, printable, write_text
@@ -64,7 +64,8 @@ def deliver(folder: Path) -> None:
                 path.replace(folder / path.name)
 
 
-def load_model(path: PathLike, hardware: Hardware | None = None) -> Model:
+def load_model(path: PathLike, hardware: Hardware | None = None, arrays: bool = True) -> Model:
+    """Without its `arrays`, a model is quick to read, and can only be described."""
     folder = Path(path)
     config, checksums, checksum = _read_config(folder)
 
@@ -73,27 +74,27 @@ def load_model(path: PathLike, hardware: Hardware | None = None) -> Model:
             raise InputError(f"{folder / name} is damaged or was changed: its checksum differs from {CONFIG}'s")
         return folder / name
 
-    with unreadable(folder, "a whole model"), np.load(checked(WEIGHTS)) as weights:
+    with unreadable(folder, "a whole model"):
         vocabularies = Vocabularies.from_json(json.loads(checked(VOCABULARIES).read_bytes()))
         names = {variant: TOKENIZER.format(number) for number, variant in enumerate(vocabularies.variants)}
-        return Model(
+        model = Model(
             config=config,
             vocabularies=vocabularies,
-            word_vectors=WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
-            if TABLE_FILE in checksums
-            else None,
             tokenizers={variant: checked(name).read_bytes() for variant, name in names.items() if name in checksums},
-            consistent_feats=np.load(checked(FEATS_TABLE)) if FEATS_TABLE in checksums else None,
             notice=(folder / NOTICE).read_text(encoding="utf-8") if (folder / NOTICE).exists() else "",
-            stored_weights=dict(weights),
             hardware=hardware or Hardware(),
             name=str(folder),
             checksum=checksum,
+            files=[folder / name for name in (CONFIG, *checksums)],
         )
-
-
-def model_files(folder: Path) -> list[Path]:
-    return [folder / name for name in (CONFIG, *_read_config(folder)[1])]
+        if arrays:
+            with np.load(checked(WEIGHTS)) as weights:
+                model.stored_weights = dict(weights)
+            if TABLE_FILE in checksums:
+                model.word_vectors = WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
+            if FEATS_TABLE in checksums:
+                model.consistent_feats = np.load(checked(FEATS_TABLE))
+        return model
 
 
 def _read_config(folder: Path) -> tuple[ModelConfig, dict[str, int], str]:
@@ -105,8 +106,7 @@ def _read_config(folder: Path) -> tuple[ModelConfig, dict[str, int], str]:
         data = json.loads((folder / CONFIG).read_bytes())
         if data.get("format") != FORMAT_NAME:
             raise InputError(f"{folder} is not a model of udpipe-future")
-        if data["version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} has format version {data['version']}; upgrade udpipe-future to read it")
+        require_known_version(folder, data["version"], FORMAT_VERSION)
         if (checksum := data.pop("checksum")) != _checksum(data):
             raise InputError(f"{folder / CONFIG} is damaged or was changed: it does not have its own checksum")
         return ModelConfig.from_json(data), dict(data["crc32"]), checksum

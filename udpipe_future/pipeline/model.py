@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,6 +69,7 @@ class Model:
     training: bool = False  # Whether its weights are to change.
     name: str = "the model"
     checksum: str = ""  # Of the folder that it was loaded from.
+    files: Sequence[Path] = ()  # Those that it was read from.
 
     @functools.cached_property
     def network(self) -> "Network":
@@ -98,6 +101,7 @@ class Model:
             characters=len(vocabularies.characters),
             variants=len(vocabularies.variants),
             classes={name: len(classes) for name, classes in vocabularies.classes.items()},
+            features=vocabularies.feature_ids(),
             word_vectors=self.word_vectors.dim if self.word_vectors else 0,
             contextual=sum(part.dim for part in self.config.contextual),
         )

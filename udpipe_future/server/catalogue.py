@@ -94,7 +94,7 @@ def _entries(text: str) -> list[Entry]:
     """Unless a variant is chosen, each one is a model of its own, named NAME-VARIANT and VARIANT."""
     given, _, place = ("", "", text) if Path(text).is_dir() or "=" not in text else text.partition("=")
     path, _, chosen = (place, "", "") if Path(place).is_dir() or "@" not in place else place.rpartition("@")
-    model, folder = load_model(path), Path(path).resolve()
+    model, folder = load_model(path, arrays=False), Path(path).resolve()
     names, variants = (
         list(filter(None, given.split(":"))) or [Path(path).name or folder.name],
         model.vocabularies.variants,

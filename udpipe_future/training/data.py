@@ -45,7 +45,7 @@ class Treebanks:
             raise InputError(f"--variant names {len(variants)} training files, but there are {len(train)}")
         files = read_treebanks([*train, *dev], encoding, single_root)
         treebanks = cls(files[: len(train)], files[len(train) :])
-        treebanks._name_variants(variants)
+        treebanks._name_variants(list(map(printable, variants)))
         return treebanks
 
     @property
@@ -77,7 +77,7 @@ class Treebanks:
         for number, file in enumerate(self.train):
             default = treebank_name(file[0].source) if len(self.train) > 1 else ""
             for sentence in file:
-                sentence.variant = printable(given[number]) if given else sentence.variant or default
+                sentence.variant = given[number] if given else sentence.variant or default
         known = list(dict.fromkeys(sentence.variant for file in self.train for sentence in file))
         for number, file in enumerate(self.dev):
             paired = self.train[number if len(self.dev) == len(self.train) else 0][0].variant

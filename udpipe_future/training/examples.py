@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats
-from udpipe_future.features.batches import with_word_dropout
+from udpipe_future.features.batches import NO_TARGET, with_word_dropout
 from udpipe_future.features.cache import Cache, joined, sentence_hash
+from udpipe_future.features.vocabulary import CLASSES, UNKNOWN
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.config import TrainingConfig
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
@@ -42,6 +43,10 @@ class Example:
         return dataclasses.replace(self, sentence=dataclasses.replace(self.sentence, variant=variants[0]))
 
 
+def count_words(examples: Sequence[Example]) -> int:
+    return sum(len(example.sentence.words) for example in examples)
+
+
 def vectors_of(examples: Sequence[Example]) -> list[Floats] | None:
     if not examples[0].caches:
         return None
@@ -66,6 +71,8 @@ def batch_of(model: Model, examples: Sequence[Example], partial: bool = False) -
     sentences = [example.sentence for example in examples]
     inputs = model.featurizer.inputs(sentences, vectors_of(examples))
     targets = model.featurizer.targets(sentences, model.config.network.outputs, partial)
+    for name in targets.keys() & CLASSES.keys():  # A teacher may give a class that the treebank does not have.
+        targets[name][targets[name] == UNKNOWN] = NO_TARGET
     if "HEAD" in targets:
         inputs["heads"] = np.maximum(targets["HEAD"], 0)  # Any head will do where the relation adds no loss.
     return {name: inputs[name] for name in model.network.models.trainer.input}, targets

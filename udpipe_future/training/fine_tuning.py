@@ -57,6 +57,9 @@ def extended_model(initial: Model, vocabularies: Vocabularies) -> Model:
         grow(f"{name}_embedding/embeddings", before, after)
         grow(f"{name}_output/kernel", before, after, axis=1)
         grow(f"{name}_output/bias", before, after)
+    before, after = (1 + max(map(max, each.feature_ids())) for each in (old, vocabularies))
+    grow("feature_output/kernel", before, after, axis=1)
+    grow("feature_output/bias", before, after)
     _grow_label_kernel(weights, *sizes["DEPREL"])
 
     table = initial.consistent_feats

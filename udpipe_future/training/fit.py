@@ -34,10 +34,11 @@ def seed_everything(seed: int) -> None:
 def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> keras.Model:
     assert network.training, "Fixed weights get no gradients"
     trainer = network.models.trainer
-    optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient)
+    optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient, config.weight_decay)
     losses = {name: SmoothedCrossEntropy(config.label_smoothing) for name in network.config.outputs}
+    weights = {name: 1.0 if name in network.config.tag_names else config.parser_weight for name in losses}
     # XLA would compile again for every shape of batch.
-    trainer.compile(optimizer, losses, jit_compile=False, auto_scale_loss=False)
+    trainer.compile(optimizer, losses, weights, jit_compile=False, auto_scale_loss=False)
     optimizer.build(trainer.trainable_variables)
     # Keras would trace and optimize the step again for each new length that it sees, at seconds a time.
     step = tf.function(trainer.train_step, [_signature(network)], autograph=False, jit_compile=False)

@@ -25,8 +25,10 @@ from udpipe_future.progress import Progress
 from udpipe_future.training.config import Preset, preset_named
 from udpipe_future.training.data import CachePaths, Treebanks, open_examples
 from udpipe_future.training.dev import DevSet
+from udpipe_future.training.distillation import Lesson
 from udpipe_future.training.examples import Example
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer
+from udpipe_future.treebank.formats import InputFormat
 from udpipe_future.treebank.names import language_of, treebank_name
 
 log = logging.getLogger(__name__)
@@ -50,6 +52,9 @@ class Job:
     variants: Sequence[str] = ()
     tokenizer: PathLike | None = None  # A `.udpipe` file, or `NO_TOKENIZER`. None trains one.
     init: PathLike | Model | None = None
+    text: Sequence[PathLike] = ()  # Further sentences, which `teacher` annotates, or some model has.
+    text_format: InputFormat | None = None
+    teacher: PathLike | None = None
     partial: bool = False
     language: str | None = None
     encoding: str = "utf-8"
@@ -65,9 +70,16 @@ class Inputs:
     test_sets: list[DevSet]
     contextual: tuple[ContextualInput, ...]
     word_vectors: WordVectors | None
-    tokenizer: bytes | None  # Empty for none, and None to train one.
+    tokenizer: bytes | None  # That of the job's file.
     initial: Model | None
+    lesson: Lesson | None
     digests: list[str]  # Of the training and dev files.
+
+    @property
+    def hardware(self) -> Hardware:
+        """The network's."""
+        reduced = self.preset.bfloat16 and self.job.hardware.precision == "auto"
+        return dataclasses.replace(self.job.hardware, precision="bfloat16") if reduced else self.job.hardware
 
 
 @contextlib.contextmanager
@@ -85,9 +97,8 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
     if initial and job.word_vectors:
         raise InputError("With --init, the word vectors are the initial model's; leave out --word-vectors")
     word_vectors = WordVectors.read_npz(job.word_vectors) if job.word_vectors else None
-    tokenizer = (
-        None if job.tokenizer is None else b"" if job.tokenizer == NO_TOKENIZER else read_tokenizer(job.tokenizer)
-    )
+    tokenizer = read_tokenizer(job.tokenizer) if job.tokenizer and job.tokenizer != NO_TOKENIZER else None
+    lesson = Lesson.plan(job.text, job.teacher, job.text_format, job.encoding) if job.text or job.teacher else None
     if job.hardware.device == "gpu":
         runtime.start(job.hardware)
 
@@ -96,7 +107,10 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
     else:
         languages = {job.language or language_of(path) for path in job.train}
         language = languages.pop() if len(languages) == 1 else None
-        requests = [EmbedderRequest.parse(text, language, preset.faithful) for text in job.contextual]
+        named = job.contextual if job.train_caches else preset.embedders(job.contextual)
+        requests = [preset.request(text, language) for text in named]
+    if job.text and (requests or job.train_caches):
+        raise InputError("--text is for a model without contextual input, such as --preset compact makes")
     with open_examples(treebanks.files, given, [] if job.train_caches else requests, job.hardware, progress) as files:
         if initial:
             require_fitting_caches(initial.config.contextual, files[0][0].caches, initial.name)
@@ -111,6 +125,7 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
             word_vectors=word_vectors,
             tokenizer=tokenizer,
             initial=initial,
+            lesson=lesson,
             digests=treebanks.digests(),
         )
 
@@ -141,13 +156,9 @@ def _resolve_preset(job: Job, initial: Model | None) -> Preset:
     if not initial:
         return preset.with_hyperparameters(job.hyperparameters)
     config = initial.config
-    preset = Preset(
-        network=config.network,
-        training=preset.training,
-        faithful=config.faithful,
-        empty_lemmas=config.empty_lemmas,
-    )
-    preset = preset.with_hyperparameters(job.hyperparameters)
+    preset = dataclasses.replace(
+        preset, network=config.network, faithful=config.faithful, empty_lemmas=config.empty_lemmas, encoder=""
+    ).with_hyperparameters(job.hyperparameters)
     for name, value in dataclasses.asdict(config.network).items():
         if name not in ("dropout", "single_root") and getattr(preset.network, name) != value:
             raise InputError(f"--{name} cannot change with --init: in {initial.name} it is {value}")

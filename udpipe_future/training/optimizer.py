@@ -15,9 +15,17 @@ class LazyAdam(keras.optimizers.Optimizer):
     gradients dense to clip them.
     """
 
-    def __init__(self, learning_rate: Any, beta_2: float, clip_gradient: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(learning_rate=learning_rate, **kwargs)
+    def __init__(
+        self,
+        learning_rate: Any,
+        beta_2: float,
+        clip_gradient: float = 0.0,
+        weight_decay: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, weight_decay=weight_decay or None, **kwargs)
         self.beta_2, self.clip_gradient = beta_2, clip_gradient
+        self.exclude_from_weight_decay(var_names=["bias", "embeddings"])
 
     def build(self, variables: list[keras.Variable]) -> None:
         if not self.built:

@@ -7,14 +7,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from udpipe_future.errors import InputError, unreadable
+from udpipe_future.errors import InputError, changed_names, require_known_version, unreadable
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.job import Inputs, Job
 from udpipe_future.training.schedule import Schedule
 
 FILE, FORMAT_VERSION = "training.json", 1
-_FILE_OPTIONS = ("train", "dev", "train_caches", "dev_caches", "contextual", "word_vectors", "tokenizer")
-_HASHED = ("data", "contextual", "word_vectors", "tokenizer", "init")
+_FILE_OPTIONS = (
+    "train", "dev", "train_caches", "dev_caches", "contextual", "word_vectors", "tokenizer", "text", "teacher",
+)  # fmt: skip
+_HASHED = ("data", "contextual", "word_vectors", "tokenizer", "text", "init")
 
 Record = dict[str, Any]
 
@@ -30,12 +32,13 @@ def settings_of(inputs: Inputs) -> Record:
         "data": inputs.digests,
         "contextual": [cache.record.identity if cache.record else cache.checksum for cache in caches],
         "word_vectors": inputs.word_vectors and inputs.word_vectors.digest(),
-        "tokenizer": "trained" if inputs.tokenizer is None else hashlib.sha256(inputs.tokenizer).hexdigest()[:8],
+        "tokenizer": hashlib.sha256(inputs.tokenizer).hexdigest()[:8] if inputs.tokenizer else inputs.job.tokenizer,
+        "text": inputs.lesson and inputs.lesson.digests,
         "init": inputs.initial and inputs.initial.checksum,
     }
 
 
-def describe(job: Job, settings: Record, words: int, schedule: Schedule, device: str) -> Record:
+def describe(job: Job, settings: Record, words: int, taught: int, schedule: Schedule, device: str) -> Record:
     initial = job.init.name if isinstance(job.init, Model) else job.init
     return {
         "version": FORMAT_VERSION,
@@ -44,6 +47,7 @@ def describe(job: Job, settings: Record, words: int, schedule: Schedule, device:
         "inputs": {name: getattr(job, name) for name in _FILE_OPTIONS} | {"init": initial},
         "schedule": str(schedule),
         "training_words": words,
+        "taught_words": taught,
         "words_read": schedule.words,
         "device": device,
         "libraries": {name: version(name) for name in ("udpipe-future", "tensorflow", "keras", "numpy")},
@@ -57,19 +61,15 @@ def text_of(record: Record) -> str:
 def read(folder: Path) -> Record:
     with unreadable(folder / FILE, "the record of a training"):
         record = dict(json.loads((folder / FILE).read_bytes()))
-        if record["version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{folder / FILE} has format version {record['version']}; upgrade udpipe-future to read it"
-            )
+        require_known_version(folder / FILE, record["version"], FORMAT_VERSION)
         return record
 
 
 def require_same(settings: Record, folder: Path) -> None:
     before = read(folder)["settings"]
     changes = [
-        name if name in _HASHED else f"{name} (was {before.get(name)}, is {value})"
-        for name, value in settings.items()
-        if before.get(name) != value
+        name if name in _HASHED else f"{name} (was {before.get(name)}, is {settings.get(name)})"
+        for name in changed_names(before, settings)
     ]
     if changes:
         raise InputError(

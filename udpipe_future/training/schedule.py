@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 from udpipe_future.training.config import Stage, TrainingConfig, parse_stages
 
-# The fitted schedule; docs/results.md has the dev scores behind these.
-WORDS_PER_ROOT_OF_SIZE = 17_500  # It reads this many words times the square root of the treebank's size.
-MAX_PASSES = 500
-MAX_EPOCHS = 20
-PEAK_RATE = 1.5e-3
+MAX_EPOCHS = 20  # Of a fitted schedule.
 WARM_UP = 0.04  # Share of the steps.
 SHORT_EPOCHS = 6  # Of a schedule that `--words` cuts down.
 
@@ -24,9 +20,9 @@ class Schedule:
     @classmethod
     def fit(cls, config: TrainingConfig, sentences: int, words: int) -> "Schedule":
         steps_per_pass = math.ceil(sentences / config.batch_size)
-        steps = min(WORDS_PER_ROOT_OF_SIZE / math.sqrt(words), MAX_PASSES) * steps_per_pass
+        steps = min(config.fitted_words / math.sqrt(words), config.fitted_passes) * steps_per_pass
         steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(steps / MAX_EPOCHS))
-        fitted = [Stage(max(1, round(steps / steps_per_epoch)), PEAK_RATE)]
+        fitted = [Stage(max(1, round(steps / steps_per_epoch)), config.fitted_rate)]
         stages = parse_stages(config.epochs) if config.epochs else fitted
         schedule = cls(stages, steps_per_epoch, config.decay, words / steps_per_pass)
         return schedule._shortened(config.words, steps_per_pass) if 0 < config.words < schedule.words else schedule

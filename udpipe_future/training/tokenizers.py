@@ -44,8 +44,8 @@ def tokenizers_for(
 ) -> dict[str, bytes]:
     """The user's choice, else the initial model's, else new ones, which `work` keeps for a resumed run."""
     variants = model.vocabularies.variants
-    if choice is not None:
-        return dict.fromkeys(variants, choice) if choice else {}
+    if choice:
+        return dict.fromkeys(variants, choice)
 
     def provide(variant: str) -> bytes | None:
         path = work / f"{variants.index(variant)}.udpipe"

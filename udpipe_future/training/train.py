@@ -4,7 +4,6 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.vocabulary import CLASSES, Vocabularies
@@ -17,11 +16,12 @@ from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.progress import Progress, silent
 from udpipe_future.training import record
 from udpipe_future.training.dev import DevSet, calibrate, filled_columns
-from udpipe_future.training.examples import Example, hold_out
+from udpipe_future.training.distillation import mixed
+from udpipe_future.training.examples import Example, count_words, hold_out
 from udpipe_future.training.fine_tuning import extended_model, with_lacking_columns
 from udpipe_future.training.job import Inputs, Job, open_inputs
 from udpipe_future.training.schedule import Schedule
-from udpipe_future.training.tokenizers import tokenizers_for
+from udpipe_future.training.tokenizers import NO_TOKENIZER, tokenizers_for
 
 log = logging.getLogger(__name__)
 
@@ -56,17 +56,25 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         if inputs.initial:
             whole = with_lacking_columns(inputs.initial, whole)
         examples = [example.cut(config.max_sentence_len) for example in whole]
-        model = untrained_model(inputs, examples)
-        words = sum(len(example.sentence.words) for example in examples)
-        schedule = Schedule.fit(config, len(examples), words)
+        words = count_words(examples)
         log.info("Training data: %d sentences, %d words", len(examples), words)
+        taught = []
+        if inputs.lesson:
+            known = [*whole, *(example for each in (*dev_sets, *inputs.test_sets) for example in each.examples)]
+            taught = [
+                e.cut(config.max_sentence_len) for e in inputs.lesson.examples(known, work, job.hardware, progress)
+            ]
+        model = untrained_model(inputs, examples, taught)
+        examples = mixed(examples, taught)
+        schedule = Schedule.fit(config, len(examples), count_words(examples))
 
         runtime.load_tensorflow(job.hardware)
         from udpipe_future.training import checkpoint
         from udpipe_future.training.fit import fit, seed_everything
 
         seed_everything(config.seed)
-        described = record.describe(job, settings, words, schedule, model.network.placement.description)
+        device = model.network.placement.description
+        described = record.describe(job, settings, words, count_words(taught), schedule, device)
         if not (work / checkpoint.FILE).exists():
             write_text(work / record.FILE, record.text_of(described))
             for stale in (folder / LOGS).glob("events.out.tfevents.*"):
@@ -84,7 +92,9 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         )
         model.config = dataclasses.replace(model.config, calibration=calibrate(model, dev_sets))
         dev = [example.sentence for each in dev_sets for example in each.examples]
-        model.tokenizers = tokenizers_for(model, inputs.tokenizer, [example.sentence for example in whole], dev, work)
+        sentences = [example.sentence for example in whole]
+        wanted = job.tokenizer != NO_TOKENIZER
+        model.tokenizers = tokenizers_for(model, inputs.tokenizer, sentences, dev, work) if wanted else {}
         outcome = {"kept_epoch": state.best_epoch or schedule.epochs, "history": state.history}
         save_model(model, folder, {record.FILE: record.text_of(described | outcome)})
     log.info("Saved %s", folder)
@@ -101,24 +111,25 @@ def _split(inputs: Inputs) -> tuple[list[Example], list[DevSet]]:
     return examples, [DevSet("held out", held_out, inputs.job.partial)]
 
 
-def untrained_model(inputs: Inputs, examples: Sequence[Example]) -> Model:
-    preset, sentences = inputs.preset, [example.sentence for example in examples]
-    counting: dict[str, Any] = {
-        "min_form_count": preset.training.min_form_count,
-        "partial": inputs.job.partial,
-    }
-    if initial := inputs.initial:
-        model = extended_model(initial, initial.vocabularies.extended(sentences, **counting))
-        model.config = dataclasses.replace(initial.config, network=preset.network, calibration={})
-        return model
-    network = _for_the_data(preset.network, examples, inputs.job.partial)
+def untrained_model(inputs: Inputs, examples: Sequence[Example], taught: Sequence[Example] = ()) -> Model:
+    """Its classes are the treebank's, and its forms and characters also those of the taught text."""
+    preset, initial, partial = inputs.preset, inputs.initial, inputs.job.partial
+    sentences, least = [example.sentence for example in examples], preset.training.min_form_count
+    build = initial.vocabularies.extended if initial else Vocabularies.build
+    vocabularies = build(sentences, min_form_count=least, partial=partial)
+    if taught:
+        vocabularies = vocabularies.with_forms((form for e in (*examples, *taught) for form in e.sentence.forms), least)
+    if initial:
+        config = dataclasses.replace(initial.config, network=preset.network, calibration={})
+        return dataclasses.replace(extended_model(initial, vocabularies), config=config, hardware=inputs.hardware)
+    network = _for_the_data(preset.network, examples, partial)
     return Model(
         config=ModelConfig(
             network=network, contextual=inputs.contextual, faithful=preset.faithful, empty_lemmas=preset.empty_lemmas
         ),
-        vocabularies=Vocabularies.build(sentences, **counting),
+        vocabularies=vocabularies,
         word_vectors=inputs.word_vectors,
-        hardware=inputs.job.hardware,
+        hardware=inputs.hardware,
         training=True,
     )
 

@@ -78,7 +78,7 @@ def read_treebanks(
 
 
 def _sharing_texts(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
-    """With one copy of each value, a treebank takes a third of the memory."""
+    """With one copy of each value, a treebank takes less than half the memory."""
     shared = dict[str, str]().setdefault
     for sentence in sentences:
         for w in sentence.words:

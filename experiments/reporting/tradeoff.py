@@ -1,0 +1,32 @@
+"""Systems' accuracy against their speed."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from udpipe_future.errors import unreadable
+from udpipe_future.files import read_tsv
+
+from .figures import MARKERS, plain
+
+
+def tradeoff_figure(table: Path) -> Figure:
+    """From a TSV with the columns treebank, system, LAS and words/s. It has a panel for each treebank."""
+    panels: dict[str, dict[str, tuple[float, float]]] = {}
+    with unreadable(table, "a table of treebank, system, LAS and words/s"):
+        for row in read_tsv(table):
+            panels.setdefault(row["treebank"], {})[row["system"]] = float(row["words/s"]), float(row["LAS"])
+        figure = Figure((4.5 * len(panels), 3.8), layout="constrained")
+        grid = figure.subplots(1, len(panels), sharex=True, squeeze=False)
+    systems = list(dict.fromkeys(system for points in panels.values() for system in points))
+    for axes, (treebank, points) in zip(grid.flat, panels.items(), strict=True):
+        for system, point in points.items():
+            number = systems.index(system)
+            axes.scatter(*point, color=f"C{number}", marker=MARKERS[number % len(MARKERS)])
+            axes.annotate(plain(system), point, (0, 6), textcoords="offset points", fontsize=8, ha="center")
+        axes.set(title=plain(treebank), xscale="log", xlabel="words per second", ylabel="LAS")
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.margins(0.17, 0.12)
+        axes.grid(alpha=0.3)
+    return figure

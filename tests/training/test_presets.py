@@ -1,0 +1,105 @@
+"""`best`, `compact` and learning from a teacher."""
+
+import dataclasses
+import json
+from typing import get_args
+
+import numpy as np
+import pytest
+
+import udpipe_future
+from udpipe_future import read, sample
+from udpipe_future.cli.options import PresetName
+from udpipe_future.hardware import has_bfloat16
+from udpipe_future.pipeline.folder import load_model
+from udpipe_future.training.config import PRESETS
+from udpipe_future.training.distillation import mixed, without_twins
+from udpipe_future.training.examples import Example
+from udpipe_future.treebank.conllu import format_conllu
+from udpipe_future.treebank.sentence import Sentence
+
+
+def test_the_command_line_offers_every_preset():
+    assert get_args(PresetName) == tuple(PRESETS)
+
+
+def test_a_bare_bert_is_the_presets_encoder():
+    best, standard = PRESETS["best"], PRESETS["standard"]
+    assert (list(standard.embedders(())), standard.request("bert", "hu").name) == ([], "")
+    [own] = (best.request(text, "hu") for text in best.embedders(()))
+    assert own == best.request("bert", "hu")
+    assert (own.name, own.options) == ("FacebookAI/xlm-roberta-base", {"layers": "6-8"})
+    assert best.request("bert@layers=7", "hu") == dataclasses.replace(own, options={"layers": "7"})
+    assert best.request("bert:other", "hu").name == "other"
+
+
+def test_best_brings_its_encoder_and_can_be_fine_tuned(cli, tiny, tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setitem(PRESETS, "best", dataclasses.replace(PRESETS["best"], encoder=f"bert:{tiny_bert}@layers=2"))
+    status, _, err = cli("train", tmp_path / "m", "--preset", "best", "--train", sample.TRAIN, *tiny, "--device", "cpu")
+    assert (status, "bfloat16" in err.partition("Training on")[2]) == (0, has_bfloat16())
+    before = load_model(tmp_path / "m")
+    assert [part.embedder.options["layers"] for part in before.config.contextual] == ["2"]
+    assert before.weights["distance_head/kernel"].any()
+
+    sentences = read(sample.TEST)
+    sentences[0].words[0].feats = "Case=Nom|New=Yes"
+    (tmp_path / "new.conllu").write_text(format_conllu(sentences), encoding="utf-8")
+    nlp = udpipe_future.train(
+        tmp_path / "n",
+        tmp_path / "new.conllu",
+        init=tmp_path / "m",
+        epochs="1:1e-9",
+        min_epoch_batches=1,
+        tokenizer="none",
+    )
+    old, new = (model.weights["feature_output/kernel"] for model in (before, nlp.models[0]))
+    assert new.shape[1] > old.shape[1]
+    np.testing.assert_allclose(new[:, : old.shape[1]], old, atol=1e-6)
+
+
+def test_a_student_learns_what_only_its_teachers_annotation_shows(cli, model, tmp_path):
+    train, test = read(sample.TRAIN), read(sample.TEST)
+    (tmp_path / "few.conllu").write_text(format_conllu(train[:12]), encoding="utf-8")
+    (tmp_path / "text.txt").write_text(" ".join(s.comment("text") for s in [*train, *test]), encoding="utf-8")
+    options = ["--preset", "compact", "--train", tmp_path / "few.conllu", "--dev", sample.TEST, "--tokenizer", "none"]
+    options += ["--epochs", "1:1e-2", "--decay", "cosine", "--min_epoch_batches", 80]
+    records = []
+    for name, more in (("alone", []), ("taught", ["--teacher", model, "--text", tmp_path / "text.txt"])):
+        assert cli("train", tmp_path / name, *options, *more).status == 0
+        records.append(json.loads((tmp_path / name / "training.json").read_bytes()))
+    alone, taught = (record["history"][-1]["dev"]["dev"]["UPOS"] for record in records)
+    assert taught > alone + 0.02
+    assert records[1]["taught_words"] == sum(len(s.words) for s in without_twins(train, [*train[:12], *test])) > 0
+    first, second = (load_model(tmp_path / name).vocabularies for name in ("alone", "taught"))
+    assert (first.classes == second.classes, len(first.forms) < len(second.forms)) == (True, True)
+    assert "differ" in cli("train", tmp_path / "taught", *options, "--resume").err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--teacher", "MODEL"], "--teacher needs --text"),
+        (["--text", "text.txt"], "text.txt is not annotated"),
+        (["--text", "words.conllu"], "words.conllu has words without HEAD"),
+        (["--text", "missing.txt", "--teacher", "MODEL"], "missing.txt: No such file"),
+        (["--text", "-", "--teacher", "MODEL"], "can be read only once"),
+        (["--text", "text.txt", "--teacher", "MODEL", "--preset", "best"], "without contextual input"),
+    ],
+)
+def test_an_unusable_lesson_is_refused(cli, model, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text("The dog sleeps.")
+    (tmp_path / "words.conllu").write_text(format_conllu([Sentence.from_forms(["Dogs", "sleep"])]))
+    status, _, err = cli("train", "m", "--train", sample.TEST, *(model if o == "MODEL" else o for o in options))
+    assert (status, message in err, (tmp_path / "m").exists()) == (1, True, False)
+
+
+def test_twins_are_found_in_any_case_and_division():
+    texts = ["Do n't go .", "don't GO", "Stay", "stay !", "Go"]
+    sentences = [Sentence.from_forms(text.split()) for text in texts]
+    assert list(without_twins(sentences[1:], sentences[:1])) == [sentences[2], sentences[4]]
+
+
+def test_much_text_does_not_drown_the_treebank():
+    gold, taught = (Example(Sentence.from_forms([form])) for form in "ab")
+    assert [mixed([gold], [taught] * count).count(gold) for count in (0, 4, 40)] == [1, 1, 10]
