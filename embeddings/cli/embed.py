@@ -38,7 +38,7 @@ def embed(
     threads: Threads = None,
     precision: PrecisionOption = "auto",
 ) -> None:
-    """Cache a frozen encoder's vectors for each word of CoNLL-U files."""
+    """Cache a frozen encoder's vectors of CoNLL-U files."""
     from udpipe_future.features.offline import embed_files
     from udpipe_future.training.config import preset_named
 

@@ -47,7 +47,7 @@ def benchmark(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Measure start-up time, words per second and memory, beside other programs."""
+    """Measure speed and memory, beside other programs."""
     from udpipe_future.treebank.checks import read_treebanks
 
     from ..timing.benchmark import Benchmark, Command

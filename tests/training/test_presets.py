@@ -84,6 +84,7 @@ def test_a_student_learns_what_only_its_teachers_annotation_shows(cli, model, tm
         (["--text", "missing.txt", "--teacher", "MODEL"], "missing.txt: No such file"),
         (["--text", "-", "--teacher", "MODEL"], "can be read only once"),
         (["--text", "text.txt", "--teacher", "MODEL", "--preset", "best"], "without contextual input"),
+        (["--text", "text.txt", "--teacher", "MODEL", "--folds", 2], "--folds cannot learn from --text"),
     ],
 )
 def test_an_unusable_lesson_is_refused(cli, model, tmp_path, monkeypatch, options, message):

@@ -15,7 +15,7 @@ def check(
     encoding: Encoding = "utf-8",
     single_root: SingleRoot = 1,
 ) -> None:
-    """List every problem of CoNLL-U files, with file, line and sent_id."""
+    """List every problem of CoNLL-U files, with its place."""
     problems = 0
 
     def report(problem: str) -> None:

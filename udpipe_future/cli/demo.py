@@ -14,7 +14,7 @@ SENTENCE = "The clever baker carried a basket behind the old mill."
 def demo(
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="MODEL", help="Keep the model here.")] = None,
 ) -> None:
-    """Train a small model on a bundled sample, score it, and parse a sentence."""
+    """Train, score and try a small model on a sample."""
     from udpipe_future.evaluation.scores import official_table
 
     with tempfile.TemporaryDirectory() as scratch, show_progress() as progress:

@@ -14,7 +14,10 @@ def download(
         str | None, typer.Option(help="A mirror's .tar.gz, with {treebank} and {release} in its address.")
     ] = None,
 ) -> None:
-    """Get a Universal Dependencies treebank with its licence, check it, and print its folder."""
+    """Get a Universal Dependencies treebank.
+
+    It comes with its licence, is checked, and its folder is printed.
+    """
     from udpipe_future.treebank.download import ARCHIVE_URL, download_treebank
 
     print(download_treebank(treebank, release, output, url or ARCHIVE_URL))

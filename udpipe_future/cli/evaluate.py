@@ -31,7 +31,7 @@ def evaluate(
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
-    """Print the CoNLL 2018 scores of a file, or of each treebank in a folder."""
+    """Print the CoNLL 2018 scores of a file or a folder."""
     from udpipe_future.evaluation.folders import score_folders
     from udpipe_future.evaluation.report import Scoring, report_on
     from udpipe_future.evaluation.scores import official_table, scores_table

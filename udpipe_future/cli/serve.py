@@ -29,7 +29,7 @@ def serve(
     threads: Threads = None,
     precision: PrecisionOption = "auto",
 ) -> None:
-    """Serve models over UDPipe's REST protocol, with a page to try them."""
+    """Serve models over UDPipe's REST protocol, and a page."""
     with needs_extra("server"):
         from udpipe_future.server import app, catalogue, serving
 

@@ -19,7 +19,14 @@ from udpipe_future.cli.options import (
     split_caches,
 )
 from udpipe_future.hardware import Hardware
-from udpipe_future.training.config import HYPERPARAMETERS
+from udpipe_future.training.config import HYPERPARAMETERS, PRESETS
+
+
+def _defaults(name: str) -> str:
+    """The default preset's value, and those of the presets that differ."""
+    values = {preset: {**vars(each.network), **vars(each.training)}[name] for preset, each in PRESETS.items()}
+    shown = {preset: value for preset, value in values.items() if preset == "standard" or value != values["standard"]}
+    return "; ".join(f"{preset}: {'fitted' if value is None else value}" for preset, value in shown.items())
 
 
 def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +39,7 @@ def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
             default=None,
             annotation=Annotated[
                 type(field.default) | None,
-                typer.Option(f"--{name}", help=f"{field.metadata['help']}  [paper: {field.default}]"),
+                typer.Option(f"--{name}", help=f"{field.metadata['help']}  [{_defaults(name)}]"),
             ],
         )
         for name, field in HYPERPARAMETERS.items()
@@ -94,7 +101,7 @@ def train(
     precision: PrecisionOption = "auto",
     **hyperparameters: Any,
 ) -> None:
-    """Train a tokenizer, tagger, lemmatizer and parser on a treebank."""
+    """Train a tokenizer, tagger, lemmatizer and parser."""
     from udpipe_future.training.job import Job
     from udpipe_future.training.train import train_model
 

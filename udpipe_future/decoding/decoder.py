@@ -1,5 +1,6 @@
 """Filling in words' columns from log-probabilities."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -109,6 +110,7 @@ class Decoder:
         return 0, form.strip() or EMPTY
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def _fitting_lemma(text: str, form: str) -> str:
     rule = lemma_rules.parse(text)
     return nfc(rule.apply(form)).strip() if rule and rule.fits(form) else ""

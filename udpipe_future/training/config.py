@@ -127,7 +127,9 @@ PRESETS = {
             we_dim=128, cle_dim=64, max_form_len=32, rnn_cell_dim=128, rnn_layers=1, rnn_layers_tagger=0,
             parser_deprel_dim=32, variant_dim=16, share_features=1, arc_distances=1, dropout=0.2,
         ),
-        training=dataclasses.replace(_FITTED, fitted_words=7_000, fitted_rate=5e-3, min_form_count=2),
+        training=dataclasses.replace(
+            _FITTED, fitted_words=6_000, fitted_rate=6e-3, weight_decay=0.02, parser_weight=2.0, min_form_count=2,
+        ),
         bfloat16=True,
     ),
     "paper": Preset(faithful=True, empty_lemmas=True),

@@ -49,6 +49,8 @@ def cross_validate(
     require_free(folder, overwrite or resume)
     if (folder / CONFIG).exists():
         raise InputError(f"{folder} is a model; --folds needs a folder of its own")
+    if job.text or job.teacher:
+        raise InputError("--folds cannot learn from --text, since its teacher may have seen the errors that are sought")
     require_not_inputs([folder / ANNOTATED, folder / SUSPECTS], [*job.train, *job.dev])
     job = dataclasses.replace(job, tokenizer=job.tokenizer or NO_TOKENIZER)
     with open_inputs(job, progress) as inputs, claim(folder, overwrite=overwrite or resume):
