@@ -83,7 +83,8 @@ def test_probabilities_equal_the_originals(imported, future, treebank):
     model, sentences = load_model(imported / "a"), read(treebank("lt_hse", "test"))
     with Cache(future / "contextual-test.npz") as cache, np.load(future / "probabilities-a.npz") as golden:
         for index in range(10):
-            inputs, targets = batch_of(model, [Example(sentences[index], [cache], index)])
+            inputs = model.featurizer.inputs([sentences[index]], [cache[index]])
+            targets = model.featurizer.targets([sentences[index]], ["HEAD"])
             scores = model.network.score(inputs)
             scores["DEPREL"] = model.network.label(scores.pop("states"), targets["HEAD"], inputs["lengths"])
             assert len(scores) == 6

@@ -104,3 +104,10 @@ def test_any_sentence_ignores_any_batch(nlp, sentences):
         [alone] = nlp(words, confidence=True)
         assert alone.words == together.words
         assert alone.words[0].confidence == pytest.approx(together.words[0].confidence, abs=1e-4)
+
+
+def test_annotation_in_the_input_has_no_effect(nlp):
+    [sentence] = wrong = udpipe_future.read(sample.TEST)[:1]
+    for word in sentence.words:
+        word.lemma, word.upos, word.xpos, word.feats, word.head, word.deprel = "x", "X", "x", "X=Y", word.id - 1, "dep"
+    assert nlp(wrong) == nlp([sentence.blanked()])

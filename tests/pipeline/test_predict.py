@@ -141,6 +141,8 @@ def test_an_interrupted_file_is_continued(cli, model, tmp_path, monkeypatch, nam
     command = ["predict", model, sample.TRAIN, "-o", tmp_path / name]
     assert cli(*command).status == 130
     assert not (tmp_path / name).exists()
+    with (tmp_path / f".{name}.unfinished/output").open("a") as unfinished:
+        unfinished.write("1\tcut off by a kill")
     stop_at.clear()
     seen.clear()
     assert f"continuing after {cut_off[0] - 1} sentences" in cli(*command).err

@@ -233,7 +233,7 @@ def test_a_run_that_was_stopped_after_its_last_epoch_only_finishes(cli, tiny, tm
 
     command = ["train", tmp_path / "m", "--train", sample.TRAIN, "--dev", sample.TEST, *tiny]
     with monkeypatch.context() as patch:
-        patch.setattr("udpipe_future.training.train.tokenizers_for", stop)
+        patch.setattr("udpipe_future.training.train.calibrate", stop)
         assert cli(*command).status == 130
     best = dict(np.load(tmp_path / "m/unfinished/epoch-1.npz"))
     status, _, err = cli(*command)
