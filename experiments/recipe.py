@@ -12,7 +12,8 @@ from udpipe_future.errors import InputError, unreadable
 from udpipe_future.files import read_lines
 from udpipe_future.network.config import require
 from udpipe_future.pipeline.annotation import Options
-from udpipe_future.training.config import HYPERPARAMETERS, Preset, preset_named
+from udpipe_future.training.config import HYPERPARAMETERS
+from udpipe_future.training.presets import Preset, preset_named
 
 from .paper import codes_in
 

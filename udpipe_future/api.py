@@ -118,7 +118,7 @@ def embed(
 ) -> list[Path]:
     """Cache vectors for CoNLL-U files, as `udpipe-future embed` does, and return the caches' paths."""
     from udpipe_future.features.offline import embed_files
-    from udpipe_future.training.config import preset_named
+    from udpipe_future.training.presets import preset_named
 
     return embed_files(
         preset_named(preset).request(embedder, language), _many(files), output,

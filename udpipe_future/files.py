@@ -64,7 +64,9 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
 
 def read_tsv(path: Path) -> list[dict[str, str]]:
     """One of our own tables, after its comments."""
-    return list(csv.DictReader((line for line in read_lines(path) if line[0] != "#"), dialect="excel-tab"))
+    return list(
+        csv.DictReader((line for line in read_lines(path) if line.strip() and line[0] != "#"), dialect="excel-tab")
+    )
 
 
 def _read(path: PathLike, encoding: str, newline: str | None, limit: int) -> Iterator[str]:

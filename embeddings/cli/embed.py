@@ -40,7 +40,7 @@ def embed(
 ) -> None:
     """Cache a frozen encoder's vectors of CoNLL-U files."""
     from udpipe_future.features.offline import embed_files
-    from udpipe_future.training.config import preset_named
+    from udpipe_future.training.presets import preset_named
 
     request = preset_named(preset).request(embedder, language)
     hardware = Hardware(device=device, threads=threads, precision=precision)

@@ -1,11 +1,12 @@
 """Systems' accuracy against their speed."""
 
+import math
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from udpipe_future.errors import unreadable
+from udpipe_future.errors import InputError, unreadable
 from udpipe_future.files import read_tsv
 
 from .figures import MARKERS, plain
@@ -14,11 +15,16 @@ from .figures import MARKERS, plain
 def tradeoff_figure(table: Path) -> Figure:
     """From a TSV with the columns treebank, system, LAS and words/s. It has a panel for each treebank."""
     panels: dict[str, dict[str, tuple[float, float]]] = {}
-    with unreadable(table, "a table of treebank, system, LAS and words/s"):
-        for row in read_tsv(table):
-            panels.setdefault(row["treebank"], {})[row["system"]] = float(row["words/s"]), float(row["LAS"])
-        figure = Figure((4.5 * len(panels), 3.8), layout="constrained")
-        grid = figure.subplots(1, len(panels), sharex=True, squeeze=False)
+    for number, row in enumerate(read_tsv(table), 1):
+        with unreadable(f"{table}, row {number},", "a treebank, system, LAS and words/s between tabs"):
+            point = float(row["words/s"]), float(row["LAS"])
+            if not (row["treebank"] and row["system"] and all(0 < value < math.inf for value in point)):
+                raise ValueError("it needs two names and two positive numbers")
+            panels.setdefault(row["treebank"], {})[row["system"]] = point
+    if not panels:
+        raise InputError(f"{table} has no rows")
+    figure = Figure((4.5 * len(panels), 3.8), layout="constrained")
+    grid = figure.subplots(1, len(panels), sharex=True, squeeze=False)
     systems = list(dict.fromkeys(system for points in panels.values() for system in points))
     for axes, (treebank, points) in zip(grid.flat, panels.items(), strict=True):
         for system, point in points.items():

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
-from udpipe_future.training.config import preset_named
+from udpipe_future.training.presets import preset_named
 from udpipe_future.training.schedule import Schedule
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.formats import format_by_suffix

@@ -7,7 +7,7 @@ from udpipe_future.experiments import paper
 from udpipe_future.experiments.recipe import load_recipe
 from udpipe_future.experiments.results import result_path
 
-from udpipe_future.training.config import PRESETS
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.schedule import Schedule
 
 
@@ -125,4 +125,7 @@ def test_accuracy_is_plotted_against_speed(cli, needs, tmp_path):
     assert cli("experiment", "plot", table, "-o", tmp_path / "t.svg").status == 0
     assert "$1 or" in (tmp_path / "t.svg").read_text(encoding="utf-8").replace("\\", "")
     table.write_text("treebank\tsystem\tLAS\nhu\ta\t80\n")
-    assert "t.tsv is damaged, or is not a table" in cli("experiment", "plot", table, "-o", tmp_path / "t.svg").err
+    assert (
+        "t.tsv, row 1, is damaged, or is not a treebank"
+        in cli("experiment", "plot", table, "-o", tmp_path / "t.svg").err
+    )

@@ -7,7 +7,7 @@ from udpipe_future import read, sample
 from udpipe_future.features.batches import Featurizer
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.hardware import Hardware
-from udpipe_future.network import layers, runtime
+from udpipe_future.network import arcs, layers, runtime
 from udpipe_future.network.architecture import Execution, build_models
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
@@ -113,12 +113,12 @@ def test_the_loss_is_a_mean_over_annotated_words_and_ignores_padding(cpu):
 
 
 def test_an_arc_gets_what_its_two_ends_give_to_its_distance(cpu):
-    lengths, rng, kinds = [2, 30], np.random.default_rng(0), layers.ArcDistances.KINDS
+    lengths, rng, kinds = [2, 30], np.random.default_rng(0), arcs.ArcDistances.KINDS
     dependents, heads = (rng.normal(size=(rows, kinds)).astype(np.float32) for rows in (32, 34))
-    found = layers.ArcDistances()(tf.zeros([32, 31]), dependents, heads, tf.constant(lengths)).numpy()
+    found = arcs.ArcDistances()(tf.zeros([32, 31]), dependents, heads, tf.constant(lengths)).numpy()
     for word in range(1, 31):
         for head in range(31):
-            kind = sum(head - word >= start for start in layers.ArcDistances.STARTS) if head else kinds - 1
+            kind = sum(head - word >= start for start in arcs.ArcDistances.STARTS) if head else kinds - 1
             assert found[1 + word, head] == pytest.approx(dependents[1 + word, kind] + heads[3 + head, kind])
 
 

@@ -8,9 +8,10 @@ import pytest
 from udpipe_future import read, sample
 from udpipe_future.features.batches import NO_TARGET
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.training.config import PRESETS, TrainingConfig
+from udpipe_future.training.config import TrainingConfig
 from udpipe_future.training.examples import Example, batch_of
 from udpipe_future.training.fit import compile_trainer
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.schedule import Schedule
 
 EXAMPLES = [Example(sentence) for sentence in read(sample.TEST)[:4]]

@@ -12,9 +12,9 @@ from udpipe_future import read, sample
 from udpipe_future.cli.options import PresetName
 from udpipe_future.hardware import has_bfloat16
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.training.config import PRESETS
 from udpipe_future.training.distillation import mixed, without_twins
 from udpipe_future.training.examples import Example
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.sentence import Sentence
 

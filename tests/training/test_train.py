@@ -10,8 +10,8 @@ import udpipe_future
 from udpipe_future import read, sample
 from udpipe_future.pipeline.claim import claim
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.training.config import PRESETS
 from udpipe_future.training.examples import Example, hold_out
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.schedule import Schedule
 from udpipe_future.treebank.conllu import format_conllu, parse_conllu
 

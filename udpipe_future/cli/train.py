@@ -19,7 +19,8 @@ from udpipe_future.cli.options import (
     split_caches,
 )
 from udpipe_future.hardware import Hardware
-from udpipe_future.training.config import HYPERPARAMETERS, PRESETS
+from udpipe_future.training.config import HYPERPARAMETERS
+from udpipe_future.training.presets import PRESETS
 
 
 def _defaults(name: str) -> str:

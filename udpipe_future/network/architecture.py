@@ -7,7 +7,7 @@ import keras
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.vocabulary import ROOT
-from udpipe_future.network import layers
+from udpipe_future.network import arcs, layers
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
 from udpipe_future.network.products import Products
 
@@ -63,7 +63,7 @@ class _Builder:
             if not config.rnn_layers:
                 shared = self.dropout(_concatenate([embedded, *self.predicted_tags(outputs)]))
             states = self.rnn_stack(shared, nodes, config.rnn_layers_parser, "parser")
-            outputs |= {"HEAD": self.arcs(states), "states": states}
+            outputs |= {"HEAD": self.arc_logits(states), "states": states}
         return keras.Model(self.inputs, outputs, name="scorer")
 
     def speller(self) -> keras.Model:
@@ -116,27 +116,27 @@ class _Builder:
             if tag in logits
         ]
 
-    def arcs(self, states: Tensor) -> Tensor:
+    def arc_logits(self, states: Tensor) -> Tensor:
         dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
         dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
         heads = self.dense_stack(states, dim, depth, "arc_head")
-        logits = layers.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
+        logits = arcs.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
         if not self.config.arc_distances:
             return logits
         by_dependent, by_head = (
-            layers.Dense(layers.ArcDistances.KINDS, kernel_initializer="zeros", products=self.products, name=name)(rows)
+            layers.Dense(arcs.ArcDistances.KINDS, kernel_initializer="zeros", products=self.products, name=name)(rows)
             for name, rows in (("distance_dependent", dependents), ("distance_head", heads))
         )
-        return layers.ArcDistances()(logits, by_dependent, by_head, self.lengths)
+        return arcs.ArcDistances()(logits, by_dependent, by_head, self.lengths)
 
     def labeller(self, width: int) -> keras.Model:
         dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
         states, heads, lengths = _input("states", width), _input("heads"), _input("lengths")
         dependent_states, head_states = (
             layers.DropRoot()(states, lengths),
-            layers.HeadStates()(states, heads, lengths),
+            arcs.HeadStates()(states, heads, lengths),
         )
-        logits = layers.BiaffineLabels(self.sizes.classes["DEPREL"], products=self.products, name="label_biaffine")(
+        logits = arcs.BiaffineLabels(self.sizes.classes["DEPREL"], products=self.products, name="label_biaffine")(
             self.dense_stack(dependent_states, dim, depth, "label_dependent", residual_from=1),
             self.dense_stack(head_states, dim, depth, "label_head", residual_from=1),
         )

@@ -15,7 +15,7 @@ from udpipe_future.network.config import NetworkConfig
 from udpipe_future.original.arguments import hyperparameters
 from udpipe_future.original.weights import read_checkpoint
 from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
-from udpipe_future.training.config import PRESETS
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.sentence import Sentence
 

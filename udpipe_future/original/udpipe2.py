@@ -15,7 +15,7 @@ from udpipe_future.hardware import Hardware
 from udpipe_future.original.arguments import DEFAULT_WEMBEDDING_MODEL, hyperparameters
 from udpipe_future.original.weights import read_checkpoint
 from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
-from udpipe_future.training.config import PRESETS
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.tokenizers import read_tokenizer
 
 OPTIONS = "options.json"

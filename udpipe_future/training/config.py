@@ -1,16 +1,12 @@
-"""How a model is trained, under the original's names, and the presets."""
+"""How a model is trained, under the original's names."""
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from udpipe_future.errors import InputError
 from udpipe_future.network.config import NetworkConfig, require, require_at_least, require_rates
-
-if TYPE_CHECKING:
-    from udpipe_future.features.embedder import EmbedderRequest
 
 
 class Stage(NamedTuple):
@@ -71,76 +67,4 @@ def parse_stages(text: str) -> list[Stage]:
     return stages
 
 
-@dataclass(frozen=True, kw_only=True)
-class Preset:
-    network: NetworkConfig = field(default_factory=NetworkConfig)
-    training: TrainingConfig = field(default_factory=TrainingConfig)
-    faithful: bool = False  # These two are `ModelConfig`'s.
-    empty_lemmas: bool = False
-    encoder: str = ""  # Its contextual input by default, and what a bare `bert` then means.
-    bfloat16: bool = False  # Whether it trains so where the processor can.
-
-    def embedders(self, named: Sequence[str]) -> Sequence[str]:
-        return named or ([self.encoder] if self.encoder else [])
-
-    def request(self, embedder: str, language: str | None) -> "EmbedderRequest":
-        from udpipe_future.features.embedder import EmbedderRequest  # `--help` need not wait for NumPy.
-
-        own = self.encoder and embedder.partition("@")[0] == "bert"
-        return EmbedderRequest.parse(
-            embedder.replace("bert", self.encoder, 1) if own else embedder, language, self.faithful
-        )
-
-    def with_hyperparameters(self, values: Mapping[str, Any]) -> "Preset":
-        if unknown := sorted(values.keys() - HYPERPARAMETERS.keys()):
-            raise InputError(f"There is no hyperparameter {unknown[0]!r}")
-        if "epochs" in values:
-            values = {"decay": "none", **values}  # Stages that a user spells out mean what they do in the original.
-
-        def changed(config: Any) -> Any:
-            return dataclasses.replace(config, **{name: values[name] for name in values if hasattr(config, name)})
-
-        return dataclasses.replace(self, network=changed(self.network), training=changed(self.training))
-
-
 HYPERPARAMETERS = {item.name: item for config in (NetworkConfig, TrainingConfig) for item in dataclasses.fields(config)}
-
-_FITTED = TrainingConfig(epochs=None, min_epoch_batches=None, decay="cosine")
-
-# docs/results.md has the dev scores behind the first three.
-PRESETS = {
-    "standard": Preset(training=dataclasses.replace(_FITTED, batch_size=16, keep="best")),
-    "best": Preset(
-        network=NetworkConfig(
-            we_dim=192, cle_dim=96, rnn_cell_dim=256, rnn_layers=1, rnn_layers_tagger=0, parser_deprel_dim=96,
-            share_features=1, arc_distances=1, dropout=0.33,
-        ),
-        training=dataclasses.replace(
-            _FITTED, fitted_words=14_000, fitted_passes=150, fitted_rate=4e-3, weight_decay=0.15, parser_weight=2.0,
-            word_dropout=0.15, drop_contextual=1, min_form_count=2,
-        ),
-        encoder="bert:FacebookAI/xlm-roberta-base@layers=6-8",
-        bfloat16=True,
-    ),
-    "compact": Preset(
-        network=NetworkConfig(
-            we_dim=128, cle_dim=64, max_form_len=32, rnn_cell_dim=128, rnn_layers=1, rnn_layers_tagger=0,
-            parser_deprel_dim=32, variant_dim=16, share_features=1, arc_distances=1, dropout=0.2,
-        ),
-        training=dataclasses.replace(
-            _FITTED, fitted_words=6_000, fitted_rate=6e-3, weight_decay=0.02, parser_weight=2.0, min_form_count=2,
-        ),
-        bfloat16=True,
-    ),
-    "paper": Preset(faithful=True, empty_lemmas=True),
-    "udpipe2": Preset(
-        network=NetworkConfig(rnn_layers_tagger=0, max_form_len=64, contextual_float16=1),
-        training=TrainingConfig(clip_gradient=2.0, drop_contextual=1, min_form_count=2, max_sentence_len=120),
-        faithful=True,
-    ),
-}  # fmt: skip
-
-
-def preset_named(name: str) -> Preset:
-    require(name in PRESETS, f"There is no preset {name!r}; there are: {', '.join(PRESETS)}")
-    return PRESETS[name]

@@ -22,11 +22,11 @@ from udpipe_future.pipeline.contextual import (
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.model import ContextualInput, Model
 from udpipe_future.progress import Progress
-from udpipe_future.training.config import Preset, preset_named
 from udpipe_future.training.data import CachePaths, Treebanks, open_examples
 from udpipe_future.training.dev import DevSet
 from udpipe_future.training.distillation import Lesson
 from udpipe_future.training.examples import Example
+from udpipe_future.training.presets import Preset, preset_named
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer
 from udpipe_future.treebank.formats import InputFormat
 from udpipe_future.treebank.names import language_of, treebank_name
