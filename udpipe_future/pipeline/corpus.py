@@ -7,12 +7,12 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from udpipe_future import __version__
 from udpipe_future.errors import InputError, changed_names
 from udpipe_future.files import (
     file_digest,
@@ -31,6 +31,7 @@ from udpipe_future.treebank.formats import format_as
 
 log = logging.getLogger(__name__)
 
+VERSION = version("udpipe-future")
 JOURNAL = ".finished"  # In an output folder: a line for each output, which says what it was made from.
 
 Description = dict[str, Any]  # Everything that decides an output, by the names that messages use.
@@ -136,7 +137,7 @@ def _describe(predictor: Predictor, source: Source) -> Description:
         "--precision": models[0].hardware.precision,
         **{f"--{name.replace('_', '-')}": value for name, value in settings.pop("options").items()},
         "formats": settings,
-        "udpipe-future's version": __version__,
+        "udpipe-future's version": VERSION,
     }
 
 
