@@ -49,6 +49,10 @@ def is_gap(word: Word, output: str) -> bool:
     return getattr(word, CLASSES[output]) == EMPTY and not (output == "FEATS" and word.upos != EMPTY)
 
 
+def count_features(feature_ids: Iterable[Sequence[int]]) -> int:
+    return 1 + max(map(max, feature_ids))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Vocabularies:
     forms: Vocabulary = field(default_factory=Vocabulary)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import keras
 
 from udpipe_future.errors import InputError
-from udpipe_future.features.vocabulary import ROOT
+from udpipe_future.features.vocabulary import ROOT, count_features
 from udpipe_future.network import arcs, layers
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
 from udpipe_future.network.products import Products
@@ -102,7 +102,7 @@ class _Builder:
                 hidden = _concatenate([hidden, layers.DropRoot()(characters, self.lengths)])
             logits[tag] = self.dense(self.sizes.classes[tag], None, f"{tag}_output")(hidden)
             if tag == "FEATS" and config.share_features:
-                scores = self.dense(1 + max(map(max, self.sizes.features)), None, "feature_output")(hidden)
+                scores = self.dense(count_features(self.sizes.features), None, "feature_output")(hidden)
                 logits[tag] += layers.FeatureSums(self.sizes.features)(scores)
         return logits
 

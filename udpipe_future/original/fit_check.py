@@ -29,14 +29,15 @@ def require_fit(
     """`vectors_at` gives the contextual input of some training sentences. Without it, zeros stand in."""
     indices = sorted(set(np.linspace(0, len(sentences) - 1, SAMPLE_SENTENCES).astype(int).tolist()))
     sample = [sentences[index] for index in indices]
-    zeros = [np.zeros((len(sentence.words), model.sizes.contextual), np.float32) for sentence in sample]
+    width = model.sizes.contextual
+    zeros = [np.zeros((len(sentence.words), width), np.float32) for sentence in sample]
     inputs = model.featurizer.inputs(sample, vectors_at(indices) if vectors_at else zeros)
     targets = model.featurizer.targets(sample, model.config.network.tag_names)
     scores = model.network.score(inputs)
     counts = Counter(form for sentence in sentences for form in sentence.forms)
     once = [counts[form] == 1 for sentence in sample for form in sentence.forms]
     judged = scores
-    if blind := model.sizes.contextual and not vectors_at:
+    if blind := width and not vectors_at:
         judged = {name: _rebalanced(scores[name], gold) for name, gold in targets.items()}
     if sign := _overconfidence(judged, targets) or _late_forms_are_strangers(model, inputs, scores, targets, once):
         raise InputError(

@@ -22,7 +22,7 @@ from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, Sentence
 
 log = logging.getLogger(__name__)
 
-TAUGHT_PER_GOLD_WORD = 4  # At most. The treebank is repeated, so that the text does not drown it.
+TAUGHT_PER_GOLD_WORD = 4  # Roughly: the treebank is repeated whole, so that the text does not drown it.
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Lesson:
             files = read_treebanks(call_in_child(self._annotate, work, hardware, progress=progress), single_root=False)
         else:
             files = read_treebanks([source.path for source in self.sources], self.settings.encoding, single_root=False)
-        for file in files:
-            if any(word.head is None for sentence in file for word in sentence.words):
-                raise InputError(f"{file[0].source} has words without HEAD, so --text needs a --teacher")
+            for file in files:
+                if any(word.head is None for sentence in file for word in sentence.words):
+                    raise InputError(f"{file[0].source} has words without HEAD, so --text needs a --teacher")
         sentences = (sentence for file in files for sentence in file)
         taught = [Example(s) for s in without_twins(sentences, (example.sentence for example in known))]
         for example in taught:

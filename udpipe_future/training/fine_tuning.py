@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays
-from udpipe_future.features.vocabulary import CLASSES, UNKNOWN, Vocabularies
+from udpipe_future.features.vocabulary import CLASSES, UNKNOWN, Vocabularies, count_features
 from udpipe_future.pipeline.annotation import Options
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.dev import filled_columns, predict
@@ -57,7 +57,7 @@ def extended_model(initial: Model, vocabularies: Vocabularies) -> Model:
         grow(f"{name}_embedding/embeddings", before, after)
         grow(f"{name}_output/kernel", before, after, axis=1)
         grow(f"{name}_output/bias", before, after)
-    before, after = (1 + max(map(max, each.feature_ids())) for each in (old, vocabularies))
+    before, after = (count_features(each.feature_ids()) for each in (old, vocabularies))
     grow("feature_output/kernel", before, after, axis=1)
     grow("feature_output/bias", before, after)
     _grow_label_kernel(weights, *sizes["DEPREL"])
