@@ -12,6 +12,7 @@ import numpy as np
 
 from udpipe_future.errors import InputError, needs_extra, unreadable
 from udpipe_future.features.arrays import Floats, sorted_batches
+from udpipe_future.features.attention import COLUMNS_PER_HEAD
 from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
 from udpipe_future.hardware import Hardware
 
@@ -49,23 +50,30 @@ class BertEmbedder:
         name = request.name or BY_LANGUAGE.get(request.language or "", MULTILINGUAL)
         if not request.name:
             log.info("bert is %s, the paper's model for %s", name, request.language or "an unnamed language")
-        options = request.with_defaults(layers="", windows="disjoint" if request.faithful else "overlapping")
+        windows = "disjoint" if request.faithful else "overlapping"
+        options = request.with_defaults(layers="", windows=windows, attention="", blanks="")
+        if options["blanks"] not in ("", "token"):
+            raise InputError(f"bert's option blanks takes only token, not {options['blanks']!r}")
         if options["windows"] not in ("disjoint", "overlapping"):
             raise InputError(f"bert's windows are disjoint or overlapping, not {options['windows']!r}")
         with needs_extra("bert"):
             self._folder = locate(name, request.revision, request.download)
         self._hardware, self._faithful, self._warned = hardware, request.faithful, False
         with unreadable(name, "a Hugging Face encoder"):
-            depth, dim = self._shape()
-        self._layers = _parse_layers(options["layers"], depth)
+            depth, self._dim = self._shape("num_hidden_layers", "hidden_size")
+            [heads] = self._shape("num_attention_heads") if options["attention"] else [0]
+        self._layers = _parse_layers(options["layers"], 0, depth) or list(range(depth + 1))[-4:]
+        self._watched = _parse_layers(options["attention"], 1, depth)
+        options |= {"layers": _format_layers(self._layers), "attention": _format_layers(self._watched)}
         is_local = Path(name).is_dir()
         self.record = EmbedderRecord(
             kind=request.kind,
             name=str(self._folder.resolve()) if is_local else name,
             revision=None if is_local else self._folder.name,
-            options={**options, "layers": _format_layers(self._layers)},
+            options={name: value for name, value in options.items() if value},
             weights=hash_files(defining_files(self._folder)),
-            dim=dim,
+            dim=self._dim + len(self._watched) * heads * COLUMNS_PER_HEAD,
+            heads=len(self._watched) * heads,
         )
 
     @torch_runtime.memory_errors()
@@ -75,29 +83,37 @@ class BertEmbedder:
         loaded = self._loaded
         import torch
 
+        from .attention import WordAttention
+
         subwords = loaded.splitter.subwords(sentences)
         self._warn_of_unknown_script([id_ for words in subwords for ids in words for id_ in ids])
         # A word without subwords keeps its zeros.
         results: list[Floats] = [np.zeros((len(forms), self.record.dim), np.float32) for forms in sentences]
         windows = [(n, window) for n, words in enumerate(subwords) for window in loaded.splitter.windows(words)]
         for batch in sorted_batches([len(window.ids) for _, window in windows], loaded.batch_subwords):
+            chosen = [windows[index][1] for index in batch]
+            attention = WordAttention(chosen) if self._watched else None
             with torch.inference_mode():
-                states = loaded.encoder([windows[index][1].ids for index in batch]).cpu().numpy()
-            for number, window in (windows[index] for index in batch):
+                encoded = loaded.encoder([window.ids for window in chosen], attention.add if attention else None)
+                states, attended = encoded.cpu().numpy(), attention.rows() if attention else None
+            for place, (number, window) in enumerate(windows[index] for index in batch):
                 counts = np.diff(window.bounds)
+                rows = results[number][window.first_word : window.first_word + len(counts)]
                 if len(words := np.flatnonzero(counts)):
                     sums = np.add.reduceat(states[: window.bounds[-1]], np.take(window.bounds, words))
-                    results[number][window.first_word + words] = sums / (counts[words, None] * len(self._layers))
+                    rows[words, : self._dim] = sums / (counts[words, None] * len(self._layers))
+                if attended:
+                    rows[:, self._dim :] = attended[place][: len(rows)]
                 states = states[len(window.ids) :]
         return results
 
-    def _shape(self) -> tuple[int, int]:
-        """Layers and width. Only unusual names for them are worth the seconds that transformers takes to load."""
+    def _shape(self, *names: str) -> list[int]:
+        """Only unusual names for these sizes are worth the seconds that transformers takes to load."""
         config = json.loads((self._folder / "config.json").read_bytes())
-        if "num_hidden_layers" in config and "hidden_size" in config:
-            return config["num_hidden_layers"], config["hidden_size"]
+        if config.keys() >= set(names):
+            return [config[name] for name in names]
         parsed = _transformers().AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
-        return parsed.num_hidden_layers, parsed.hidden_size
+        return [getattr(parsed, name) for name in names]
 
     @functools.cached_property
     def _loaded(self) -> _Loaded:
@@ -122,7 +138,7 @@ class BertEmbedder:
         reserved = 1 + getattr(getattr(model, "embeddings", None), "padding_idx", -1)
         positions = min(MAX_POSITIONS, getattr(model.config, "max_position_embeddings", MAX_POSITIONS) - reserved)
         splitter = Splitter(tokenizer, positions, overlap=self.record.options["windows"] == "overlapping")
-        encoder = make_encoder(model.requires_grad_(False), self._layers, placement)
+        encoder = make_encoder(model.requires_grad_(False), self._layers, placement, self._watched)
         if placement.int8:
             encoder([next(splitter.windows(words)).ids for words in _calibration_sentences(tokenizer.vocab_size)])
         return _Loaded(splitter, encoder, tokenizer.unk_token_id, BATCH_SUBWORDS[placement.device.type])
@@ -154,13 +170,14 @@ def _transformers() -> Any:
     return transformers
 
 
-def _parse_layers(text: str, depth: int) -> list[int]:
+def _parse_layers(text: str, lowest: int, depth: int) -> list[int]:
     if not text:
-        return list(range(depth + 1))[-4:]
+        return []
     spans = [re.fullmatch(r"([0-9]+)(?:-([0-9]+))?", part) for part in text.split(",")]
     bounds = [(int(span[1]), int(span[2] or span[1])) for span in spans if span]
-    if len(bounds) < len(spans) or not all(first <= last <= depth for first, last in bounds):
-        raise InputError(f"Layers are written like 6-8 or 4,8, from 0 (the embeddings) to {depth}, not {text!r}")
+    if len(bounds) < len(spans) or not all(lowest <= first <= last <= depth for first, last in bounds):
+        start = lowest or "0 (the embeddings)"
+        raise InputError(f"Layers are written like 6-8 or 4,8, from {start} to {depth}, not {text!r}")
     return sorted({layer for first, last in bounds for layer in range(first, last + 1)})
 
 

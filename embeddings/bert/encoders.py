@@ -7,7 +7,7 @@ and a sequence's result does not depend on its batch.
 import contextlib
 import itertools
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -19,11 +19,16 @@ from ..torch_runtime import Placement
 from .products import Int8Linear, Linear
 from .subwords import Ids
 
-# Sequences → the sum of the wanted layers' states, [subwords, dim]. Layer 0 is the embeddings.
-Encoder = Callable[[Sequence[Ids]], Tensor]
+Watcher = Callable[[Sequence[Tensor]], None]  # Of a layer's attention weights, for each length of sequence.
 
 
-def make_encoder(model: Any, layers: Collection[int], placement: Placement) -> Encoder:
+class Encoder(Protocol):
+    def __call__(self, sequences: Sequence[Ids], watcher: Watcher | None = None) -> Tensor:
+        """The sum of the wanted layers' states, [subwords, dim]. Layer 0 is the embeddings."""
+        ...
+
+
+def make_encoder(model: Any, layers: Collection[int], placement: Placement, watched: Collection[int] = ()) -> Encoder:
     config = model.config
     is_plain_bert = (
         config.model_type in ("bert", "roberta", "xlm-roberta", "camembert")
@@ -31,9 +36,12 @@ def make_encoder(model: Any, layers: Collection[int], placement: Placement) -> E
         and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not getattr(config, "is_decoder", False)
     )
-    if placement.int8 and not is_plain_bert:
-        raise InputError(f"--precision int8 is for encoders built like BERT, not for {config.model_type}")
-    return (PackedEncoder if is_plain_bert else GeneralEncoder)(model.to(placement.device), layers, placement)
+    if is_plain_bert:
+        return PackedEncoder(model.to(placement.device), layers, watched, placement)
+    if placement.int8 or watched:
+        option = "@attention" if watched else "--precision int8"
+        raise InputError(f"{option} is for encoders built like BERT, not for {config.model_type}")
+    return GeneralEncoder(model.to(placement.device), layers, placement)
 
 
 def _by_length(sequences: Sequence[Ids], device: torch.device) -> list[Tensor]:
@@ -43,12 +51,13 @@ def _by_length(sequences: Sequence[Ids], device: torch.device) -> list[Tensor]:
 class PackedEncoder:
     """BERT's and RoBERTa's layers on all subwords of a batch at once, [subwords, dim]."""
 
-    def __init__(self, model: Any, layers: Collection[int], placement: Placement) -> None:
-        self._embeddings, self._wanted, self._device = model.embeddings, layers, placement.device
+    def __init__(self, model: Any, layers: Collection[int], watched: Collection[int], placement: Placement) -> None:
+        self._embeddings, self._wanted, self._watched = model.embeddings, layers, watched
+        self._device = placement.device
         heads = model.config.num_attention_heads
-        self._layers = [_Layer(layer, heads, placement) for layer in model.encoder.layer[: max(layers)]]
+        self._layers = [_Layer(layer, heads, placement) for layer in model.encoder.layer[: max((*layers, *watched))]]
 
-    def __call__(self, sequences: Sequence[Ids]) -> Tensor:
+    def __call__(self, sequences: Sequence[Ids], watcher: Watcher | None = None) -> Tensor:
         groups = _by_length(sequences, self._device)
         states = torch.cat([self._embeddings(input_ids=ids).flatten(0, 1) for ids in groups])
         # oneDNN makes and keeps code for each number of rows, so only a few numbers are used.
@@ -56,7 +65,7 @@ class PackedEncoder:
         states = functional.pad(states, (0, 0, 0, -rows % (1 << max(rows.bit_length() - 5, 0))))
         total = states.clone() if 0 in self._wanted else torch.zeros_like(states)
         for number, layer in enumerate(self._layers, 1):
-            states = layer(states, [ids.shape for ids in groups])
+            states = layer(states, [ids.shape for ids in groups], watcher if number in self._watched else None)
             if number in self._wanted:
                 total += states
         return total[:rows]
@@ -77,15 +86,20 @@ class _Layer:
         self._expand = after_norm([layer.intermediate.dense], placement, gelu=True)
         self._contract, self._second_norm = Linear([layer.output.dense], placement), layer.output.LayerNorm
 
-    def __call__(self, states: Tensor, shapes: Sequence[torch.Size]) -> Tensor:
+    def __call__(self, states: Tensor, shapes: Sequence[torch.Size], watcher: Watcher | None) -> Tensor:
         sizes = [shape.numel() for shape in shapes]
         *groups, spare = torch.split(self._query_key_value(states).float(), [*sizes, len(states) - sum(sizes)])
-        attended = [
-            functional.scaled_dot_product_attention(*group.view(*shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4))
-            .transpose(1, 2)
-            .reshape(len(group), -1)
+        triples = [
+            group.view(*shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
             for group, shape in zip(groups, shapes, strict=True)
         ]
+        if watcher:
+            weights = [(queries @ keys.mT * keys.shape[-1] ** -0.5).softmax(-1) for queries, keys, _ in triples]
+            watcher(weights)
+            by_head = [own @ values for own, (_, _, values) in zip(weights, triples, strict=True)]
+        else:
+            by_head = [functional.scaled_dot_product_attention(*triple) for triple in triples]
+        attended = [group.transpose(1, 2).reshape(-1, states.shape[1]) for group in by_head]
         states = self._first_norm(states + self._mix(torch.cat([*attended, spare[:, : states.shape[1]]])))
         result: Tensor = self._second_norm(states + self._contract(self._expand(states)))
         return result
@@ -113,7 +127,7 @@ class GeneralEncoder:
         if len(self._states) > max(self._wanted):
             raise self._Done
 
-    def __call__(self, sequences: Sequence[Ids]) -> Tensor:
+    def __call__(self, sequences: Sequence[Ids], watcher: Watcher | None = None) -> Tensor:
         device, products, *_ = self._placement
         totals = []
         for ids in _by_length(sequences, device):

@@ -38,7 +38,7 @@ class Splitter:
         pieces = {text: self._inside_special_token.split(text) for text in set(itertools.chain(*texts))}
         encoded = iter(self._tokenizer(list(itertools.chain(*pieces.values())), add_special_tokens=False)["input_ids"])
         ids = {text: [id_ for _ in parts for id_ in next(encoded)][: self._size // 2] for text, parts in pieces.items()}
-        return [[ids[text] for text in sentence] for sentence in texts]
+        return [_shared(forms, [ids[text] for text in own]) for forms, own in zip(sentences, texts, strict=True)]
 
     def windows(self, words: Sequence[Ids]) -> Iterator[Window]:
         """Split between words. With overlap, every word has a quarter of a window on either side."""
@@ -51,3 +51,15 @@ class Splitter:
             bounds = [offset - offsets[start] + len(self._start) for offset in offsets[done : stop + 1]]
             yield Window([*self._start, *itertools.chain(*words[start:end]), *self._end], done, bounds)
             done = stop
+
+
+def _shared(forms: Forms, words: list[Ids]) -> list[Ids]:
+    """Each empty form takes one of the last subwords of the form before it, since most are clitics and endings."""
+    if all(forms):
+        return words
+    starts = [0, *(number for number, form in enumerate(forms) if form and number), len(forms)]
+    for start, end in itertools.pairwise(starts):
+        ids, takers = words[start], end - start - 1
+        kept = max(1, len(ids) - takers)
+        words[start:end] = [ids[:kept], *(ids[kept + number : kept + number + 1] for number in range(takers))]
+    return words

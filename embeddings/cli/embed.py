@@ -28,7 +28,7 @@ def embed(
         typer.Option("-o", "--output", metavar="NPZ", help="A file or a folder. By default, FILE.npz."),
     ] = None,
     preset: Annotated[
-        PresetName, typer.Option(help="With best, bert is its encoder. paper and udpipe2 compute as the original does.")
+        PresetName, typer.Option(help="best gives its encoders their options; paper and udpipe2 follow the original.")
     ] = "standard",
     dtype: Annotated[Literal["float16", "float32"], typer.Option(help="How the vectors are stored.")] = "float16",
     overwrite: Overwrite = False,

@@ -15,6 +15,7 @@ from .jobs import Job
 # Words per second on one core.
 TRAINING, PREDICTION, FASTTEXT = 1050, 3000, 5000
 EMBEDDING = {"bert": (450, 768), "flair": (250, 4096), "elmo": (5000, 512)}  # With the vectors' width.
+ATTENTION_WIDTH = 960  # Of ten layers of a base-size BERT.
 START_UP_SECONDS, TOKENIZER_SECONDS = 15, 80
 NETWORK_BYTES = 90e6  # At the paper's size, with a small treebank's words.
 CONLLU_BYTES = 60  # A word.
@@ -40,6 +41,7 @@ def estimate(job: Job) -> Cost:
             sources = [need.step.source for need in job.needs if isinstance(need.step, steps.PrepareInput)]
             words = sum(_counts(path)[1] for path in sources or step.files)
             speed, dim = EMBEDDING.get(step.request.kind, EMBEDDING["bert"])
+            dim += ATTENTION_WIDTH if step.request.options.get("attention") else 0
             return Cost(START_UP_SECONDS + words / speed, words * dim * 2)
         case steps.Train():
             preset = preset_named(step.preset).with_hyperparameters(step.hyperparameters)

@@ -23,26 +23,30 @@ def test_the_command_line_offers_every_preset():
     assert get_args(PresetName) == tuple(PRESETS)
 
 
-def test_a_bare_bert_is_the_presets_encoder():
+def test_a_presets_encoders_get_its_options_and_others_do_not():
     best, standard = PRESETS["best"], PRESETS["standard"]
-    assert (list(standard.embedders(())), standard.request("bert", "hu").name) == ([], "")
-    [own] = (best.request(text, "hu") for text in best.embedders(()))
-    assert own == best.request("bert", "hu")
-    assert (own.name, own.options) == ("FacebookAI/xlm-roberta-base", {"layers": "6-8"})
-    assert best.request("bert@layers=7", "hu") == dataclasses.replace(own, options={"layers": "7"})
-    assert best.request("bert:other", "hu").name == "other"
+    assert (list(standard.embedders(())), standard.request("bert", "hu").options) == ([], {})
+    xlmr, bert = (best.request(text, "hu") for text in best.embedders(()))
+    assert (xlmr.name, bert.name, bert.language) == ("FacebookAI/xlm-roberta-base", "", "hu")
+    assert xlmr.options == bert.options == best.encoder_options
+    assert best.request("bert@layers=7", "hu").options == {**bert.options, "layers": "7"}
+    assert best.request("bert:other", "hu").options == {}
 
 
-def test_best_brings_its_encoder_and_can_be_fine_tuned(cli, tiny, tiny_bert, tmp_path, monkeypatch):
-    monkeypatch.setitem(PRESETS, "best", dataclasses.replace(PRESETS["best"], encoder=f"bert:{tiny_bert}@layers=2"))
+def test_best_brings_its_encoders_and_can_be_fine_tuned(cli, tiny, tiny_bert, tmp_path, monkeypatch):
+    encoders, options = (f"bert:{tiny_bert}",), {"layers": "2", "attention": "1-2"}
+    monkeypatch.setitem(
+        PRESETS, "best", dataclasses.replace(PRESETS["best"], encoders=encoders, encoder_options=options)
+    )
     status, _, err = cli("train", tmp_path / "m", "--preset", "best", "--train", sample.TRAIN, *tiny, "--device", "cpu")
     assert (status, "bfloat16" in err.partition("Training on")[2]) == (0, has_bfloat16())
     before = load_model(tmp_path / "m")
     assert [part.embedder.options["layers"] for part in before.config.contextual] == ["2"]
-    assert before.weights["distance_head/kernel"].any()
+    assert all(before.weights[f"{name}_head/kernel"].any() for name in ("distance", "pair"))
 
     sentences = read(sample.TEST)
     sentences[0].words[0].feats = "Case=Nom|New=Yes"
+    sentences[0].words[0].deprel = "dep:new"
     (tmp_path / "new.conllu").write_text(format_conllu(sentences), encoding="utf-8")
     nlp = udpipe_future.train(
         tmp_path / "n",
@@ -52,9 +56,10 @@ def test_best_brings_its_encoder_and_can_be_fine_tuned(cli, tiny, tiny_bert, tmp
         min_epoch_batches=1,
         tokenizer="none",
     )
-    old, new = (model.weights["feature_output/kernel"] for model in (before, nlp.models[0]))
-    assert new.shape[1] > old.shape[1]
-    np.testing.assert_allclose(new[:, : old.shape[1]], old, atol=1e-6)
+    for name in ("feature_output/kernel", "DEPREL_output/kernel"):
+        old, new = (model.weights[name] for model in (before, nlp.models[0]))
+        assert new.shape[1] > old.shape[1]
+        np.testing.assert_allclose(new[:, : old.shape[1]], old, atol=1e-6)
 
 
 def test_a_student_learns_what_only_its_teachers_annotation_shows(cli, model, tmp_path):

@@ -58,7 +58,7 @@ def train(
     preset: Annotated[
         PresetName,
         typer.Option(
-            help="Defaults for the options below. best: the most accurate, with XLM-R; compact: the fastest; "
+            help="Defaults for the options below. best: the most accurate, with XLM-R and BERT; compact: the fastest; "
             "paper and udpipe2: the original's."
         ),
     ] = "standard",

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats, Ints
+from udpipe_future.features.attention import split_attention
 from udpipe_future.features.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabularies, is_gap
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.treebank.sentence import Sentence, Word
@@ -21,6 +22,7 @@ NO_TARGET = -1
 class Featurizer:
     vocabularies: Vocabularies
     word_vectors: WordVectors | None = None
+    contextual_parts: Sequence[tuple[int, int]] = ()  # Each embedder's width and attention heads.
     max_form_len: int = 0  # Characters of a form that the network reads; 0 means all.
     contextual_float16: bool = False
 
@@ -48,11 +50,24 @@ class Featurizer:
         if self.word_vectors:
             inputs["word_vectors"] = self.word_vectors.look_up([RESERVED[ROOT], *forms])[spelling_ids]
         if contextual:
-            root = np.zeros((1, contextual[0].shape[1]), np.float32)
-            rows = [part for vectors in contextual for part in (root, vectors)]
-            joined = np.concatenate(rows, dtype=np.float16 if self.contextual_float16 else np.float32)
-            inputs["contextual"] = joined.astype(np.float32, copy=False)  # [nodes, dim]
+            inputs |= self._contextual(contextual)
         return inputs
+
+    def _contextual(self, sentences: Sequence[Floats]) -> Arrays:
+        root = np.zeros((1, sentences[0].shape[1]), np.float32)
+        parts = [part for rows in sentences for part in (root, rows)]
+        nodes = np.concatenate(parts, dtype=np.float16 if self.contextual_float16 else np.float32)
+        nodes = nodes.astype(np.float32, copy=False)
+        if not any(heads for _, heads in self.contextual_parts):
+            return {"contextual": nodes}
+        vectors, attention = split_attention(nodes, self.contextual_parts)
+        attention = np.delete(attention, np.cumsum([0, *(1 + len(rows) for rows in sentences[:-1])]), axis=0)
+        weights, offsets = (attention[:, :, kind].reshape(len(attention), -1) for kind in range(2))
+        return {
+            "contextual": vectors,  # [nodes, dim]
+            "attention_weights": np.sqrt(np.abs(weights)),  # [words, heads × targets]. The root lifts the weak ones.
+            "attention_offsets": offsets,
+        }
 
     def targets(self, sentences: Sequence[Sentence], outputs: Collection[str], partial: bool = False) -> Arrays:
         """Each output's gold ids, [words]. `NO_TARGET` marks a word that adds no loss."""

@@ -19,7 +19,7 @@ from numpy.lib import format as npy
 
 from udpipe_future.errors import InputError, require_known_version, unreadable
 from udpipe_future.features.arrays import Floats
-from udpipe_future.features.embedder import EmbedderRecord, Forms
+from udpipe_future.features.embedder import EmbedderRecord, Forms, forms_for
 from udpipe_future.files import PathLike
 from udpipe_future.treebank.sentence import Sentence
 
@@ -101,7 +101,7 @@ class Cache(contextlib.AbstractContextManager["Cache"]):
         """Refuse unless member `index` was made for this sentence."""
         if index >= len(self):
             problem = f"it has only {len(self)} sentences"
-        elif self.record and self._members[index].comment != sentence_hash(sentence.forms):
+        elif self.record and self._members[index].comment != sentence_hash(forms_for(sentence, self.record.options)):
             problem = f"its sentence {index + 1} has other words"
         elif (shape := self.shape(index)) != (expected := (len(sentence.words), self.dim)):
             problem = f"its sentence {index + 1} has the shape {shape}, not {expected}"

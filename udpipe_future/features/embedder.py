@@ -12,9 +12,22 @@ import numpy as np
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats
+from udpipe_future.features.attention import COLUMNS_PER_HEAD
 from udpipe_future.hardware import Hardware
+from udpipe_future.treebank.sentence import EMPTY, Sentence, nfc
 
-Forms = Sequence[str]  # One sentence, in NFC.
+Forms = Sequence[str]  # One sentence, in NFC. An empty form shares the one before it.
+
+
+def forms_for(sentence: Sentence, options: Mapping[str, str]) -> list[str]:
+    """What an embedder with these options reads. Some treebanks spell only a multiword token, and not its words."""
+    forms = sentence.forms
+    if options.get("blanks") == "token" and EMPTY in forms:
+        for token, words in sentence.tokens():
+            if all(word.form == EMPTY for word in words):
+                for number, word in enumerate(words):
+                    forms[word.id - 1] = "" if number else nfc(token)
+    return forms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,13 +65,16 @@ class EmbedderRecord:
     name: str
     options: Mapping[str, str]
     weights: str  # A hash of the encoder's files, so a local copy of a published model equals it.
-    dim: int
+    dim: int  # Of a whole row.
+    heads: int = 0  # Those whose attention ends the row; see `features.attention`.
     revision: str | None = None
 
     def __post_init__(self) -> None:
         texts = (self.kind, self.name, self.weights, self.revision or "", *self.options.values())
-        if not (all(isinstance(text, str) for text in texts) and isinstance(self.dim, int)):
+        if not (all(isinstance(text, str) for text in texts) and isinstance(self.dim + self.heads, int)):
             raise ValueError("its embedder's record has a value of the wrong type")
+        if not 0 <= self.heads * COLUMNS_PER_HEAD <= self.dim:
+            raise ValueError("its embedder's record has more attention heads than its rows can hold")
 
     @property
     def identity(self) -> str:

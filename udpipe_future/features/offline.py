@@ -8,7 +8,7 @@ from pathlib import Path
 from udpipe_future.errors import InputError
 from udpipe_future.features.cache import Cache
 from udpipe_future.features.cache_update import update_cache
-from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, load_embedder
+from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, forms_for, load_embedder
 from udpipe_future.files import (
     STANDARD_STREAM,
     PathLike,
@@ -50,7 +50,7 @@ def embed_files(
         computed = update_cache(
             cache,
             embedders[language],
-            _reader(file, encoding),
+            _reader(file, encoding, request),
             display_name(file),
             dtype=dtype,
             progress=progress,
@@ -96,8 +96,8 @@ def _require_own(path: Path, embedder: Embedder) -> None:
         raise InputError(f"{path} holds {holds}, not {embedder.record}. Choose another -o, or give --overwrite.")
 
 
-def _reader(file: PathLike, encoding: str) -> Callable[[], Iterable[Forms]]:
+def _reader(file: PathLike, encoding: str, request: EmbedderRequest) -> Callable[[], Iterable[Forms]]:
     def read() -> Iterable[Forms]:
-        return (sentence.forms for sentence in read_conllu(file, encoding))
+        return (forms_for(sentence, request.options) for sentence in read_conllu(file, encoding))
 
     return list(read()).copy if is_stream(file) else read

@@ -6,14 +6,16 @@ from typing import TypeAlias
 import keras
 
 from udpipe_future.errors import InputError
+from udpipe_future.features.attention import TARGETS
 from udpipe_future.features.vocabulary import ROOT, count_features
-from udpipe_future.network import arcs, layers
+from udpipe_future.network import arcs, layers, pairs
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
 from udpipe_future.network.products import Products
 
 Tensor: TypeAlias = keras.KerasTensor
 TAG_EMBEDDING_DIM = 128
-VECTORS = ("spellings", "states")  # What one model hands to the next. All other outputs are logits.
+PAIR_DIM, PAIR_CHANNELS, CHANNEL_DIM = 64, 8, 32
+VECTORS = ("spellings", "states", "pairs")  # What one model hands to the next. All other outputs are logits.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +30,7 @@ class Execution:
 class Models:
     speller: keras.Model | None  # The characters of distinct forms → their vectors, the `spellings`.
     scorer: keras.Model  # A batch and its `spellings` → logits of the tags and of HEAD, and the parser's `states`.
-    labeller: keras.Model | None  # `states`, `heads` and `lengths` → logits of DEPREL.
+    labeller: keras.Model | None  # `states`, any `pairs`, `heads` and `lengths` → logits of DEPREL.
     trainer: keras.Model  # A batch and its gold `heads` → all logits.
 
 
@@ -41,6 +43,7 @@ class _Builder:
         self.config, self.sizes = config, sizes
         self.stock_cells, self.products = execution.stock_cells, execution.products
         self.initializer = "zeros" if self.products.fixed_weights else "glorot_uniform"  # Drawing them takes time.
+        self.input_rate = config.dropout * config.input_dropout_share
         self.inputs: dict[str, Tensor] = {}
         self.lengths = self.input("lengths")
 
@@ -57,13 +60,17 @@ class _Builder:
             characters = layers.Take()(self.input("spellings", 2 * config.cle_dim), self.input("spelling_ids"))
         embedded = self.embeddings(characters)
         frozen = self.sizes.word_vectors + self.sizes.contextual
-        shared = self.rnn_stack(self.dropout(embedded), nodes, config.rnn_layers, "shared", frozen)
+        noisy = keras.layers.Dropout(self.input_rate)(embedded)
+        shared = self.rnn_stack(noisy, nodes, config.rnn_layers, "shared", frozen)
         outputs = self.tagger(shared, characters)
         if config.parse:
             if not config.rnn_layers:
                 shared = self.dropout(_concatenate([embedded, *self.predicted_tags(outputs)]))
+            if self.sizes.attention_heads:
+                outputs["pairs"] = self.pair_states()
+                shared += self.gathered(shared, outputs["pairs"])
             states = self.rnn_stack(shared, nodes, config.rnn_layers_parser, "parser")
-            outputs |= {"HEAD": self.arc_logits(states), "states": states}
+            outputs |= {"HEAD": self.arc_logits(states, outputs.get("pairs")), "states": states}
         return keras.Model(self.inputs, outputs, name="scorer")
 
     def speller(self) -> keras.Model:
@@ -116,31 +123,57 @@ class _Builder:
             if tag in logits
         ]
 
-    def arc_logits(self, states: Tensor) -> Tensor:
+    def pair_states(self) -> Tensor:
+        width = self.sizes.attention_heads * TARGETS
+        weights = pairs.PairWeights(self.input_rate)(
+            self.input("attention_weights", width), self.input("attention_offsets", width), self.lengths
+        )
+        given, received = (self.dense(PAIR_DIM, None, f"pair_{name}")(weights) for name in ("given", "received"))
+        return pairs.PairStates(name="pair_states")(given, received, self.lengths)
+
+    def gathered(self, states: Tensor, pair_states: Tensor) -> Tensor:
+        """An attention layer of our own, in which the pairs' states decide who is heard."""
+        heard = pairs.PairAttention()(
+            self.dense(PAIR_CHANNELS, None, "gather_logits")(pair_states),
+            self.dense(PAIR_CHANNELS * CHANNEL_DIM, None, "gather_values")(states),
+            self.lengths,
+        )
+        return self.dropout(self.dense(states.shape[-1], None, "gather_output")(heard))
+
+    def arc_logits(self, states: Tensor, pair_states: Tensor | None) -> Tensor:
         dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
         dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
         heads = self.dense_stack(states, dim, depth, "arc_head")
+
+        def ends(units: int, name: str) -> list[Tensor]:
+            return [
+                layers.Dense(units, kernel_initializer="zeros", products=self.products, name=f"{name}_{end}")(rows)
+                for end, rows in (("dependent", dependents), ("head", heads))
+            ]
+
         logits = arcs.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
-        if not self.config.arc_distances:
-            return logits
-        by_dependent, by_head = (
-            layers.Dense(arcs.ArcDistances.KINDS, kernel_initializer="zeros", products=self.products, name=name)(rows)
-            for name, rows in (("distance_dependent", dependents), ("distance_head", heads))
-        )
-        return arcs.ArcDistances()(logits, by_dependent, by_head, self.lengths)
+        if self.config.arc_distances:
+            logits = arcs.ArcDistances()(logits, *ends(arcs.ArcDistances.KINDS, "distance"), self.lengths)
+        if pair_states is not None:
+            logits = pairs.PairArcs()(logits, pair_states, *ends(PAIR_DIM, "pair"), self.lengths)
+        return logits
 
     def labeller(self, width: int) -> keras.Model:
         dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
+        classes = self.sizes.classes["DEPREL"]
         states, heads, lengths = _input("states", width), _input("heads"), _input("lengths")
-        dependent_states, head_states = (
-            layers.DropRoot()(states, lengths),
-            arcs.HeadStates()(states, heads, lengths),
-        )
-        logits = arcs.BiaffineLabels(self.sizes.classes["DEPREL"], products=self.products, name="label_biaffine")(
-            self.dense_stack(dependent_states, dim, depth, "label_dependent", residual_from=1),
-            self.dense_stack(head_states, dim, depth, "label_head", residual_from=1),
-        )
-        return keras.Model({"states": states, "heads": heads, "lengths": lengths}, {"DEPREL": logits}, name="labeller")
+        inputs = {"states": states, "heads": heads, "lengths": lengths}
+        ends = [
+            self.dense_stack(layers.DropRoot()(states, lengths), dim, depth, "label_dependent", residual_from=1),
+            self.dense_stack(arcs.HeadStates()(states, heads, lengths), dim, depth, "label_head", residual_from=1),
+        ]
+        logits = arcs.BiaffineLabels(classes, products=self.products, name="label_biaffine")(*ends)
+        if self.sizes.attention_heads:
+            inputs["pairs"] = _input("pairs", PAIR_DIM)
+            arc = _concatenate([*ends, pairs.HeadPairs()(inputs["pairs"], heads, lengths)])
+            hidden = self.dropout(self.dense(2 * PAIR_DIM, "relu", "DEPREL_hidden")(arc))
+            logits += self.dense(classes, None, "DEPREL_output")(hidden)
+        return keras.Model(inputs, {"DEPREL": logits}, name="labeller")
 
     def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str, frozen: int = 0) -> Tensor:
         """Each layer sums its two directions. Residual connections start at a stack's second layer."""
@@ -155,7 +188,7 @@ class _Builder:
 
     def dense_stack(self, rows: Tensor, dim: int, depth: int, name: str, residual_from: int = 0) -> Tensor:
         for level in range(depth):
-            outputs = self.dropout(self.dense(dim, "tanh", f"{name}_hidden_{level}")(rows))
+            outputs = self.dropout(self.dense(dim, self.config.activation, f"{name}_hidden_{level}")(rows))
             rows = rows + outputs if level >= residual_from and rows.shape[-1] == dim else outputs
         return rows
 

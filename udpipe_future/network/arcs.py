@@ -63,13 +63,17 @@ class ArcDistances(keras.layers.Layer):
     STARTS = (-20, -13, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 14, 21)  # Of the ranges of head - dependent.
     KINDS = len(STARTS) + 2  # The last is the root's.
 
+    @classmethod
+    def kinds(cls, distances: Tensor) -> Tensor:
+        return tf.raw_ops.Bucketize(input=distances, boundaries=cls.STARTS)
+
     def call(self, logits: Tensor, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
         """`dependents` are scores [words, KINDS], and `heads` [nodes, KINDS]."""
         sentence, position = coordinates(lengths)
         candidates = tf.range(tf.shape(logits)[1])
         distances = candidates - 1 - tf.range(tf.reduce_max(lengths))[:, None]
-        ranges = tf.raw_ops.Bucketize(input=distances, boundaries=self.STARTS)
-        kinds = tf.gather(tf.where(candidates == 0, self.KINDS - 1, ranges), position)  # [words, 1 + longest]
+        by_position = tf.where(candidates == 0, self.KINDS - 1, self.kinds(distances))
+        kinds = tf.gather(by_position, position)  # [words, 1 + longest]
         nodes = tf.gather(starts_of(lengths + 1)[:, None] + tf.minimum(candidates, lengths[:, None]), sentence)
         for scores, rows in ((dependents, tf.range(tf.size(sentence))[:, None]), (heads, nodes)):
             logits += take(tf.reshape(scores, [-1]), rows * self.KINDS + kinds)

@@ -6,6 +6,7 @@ from udpipe_future.errors import InputError
 
 ALL_TAGS = ("UPOS", "XPOS", "FEATS", "LEMMAS")
 TAGS_READ_BY_PARSER = ("UPOS", "XPOS", "FEATS")  # When no layer is shared.
+NOT_IN_WEIGHTS = ("dropout", "input_dropout_share", "single_root")  # So they may change for a trained model.
 
 
 def require(condition: object, problem: str) -> None:
@@ -42,14 +43,18 @@ class NetworkConfig:
     parser_layers: int = field(default=1, metadata={"help": "Hidden layers before each biaffine product."})
     parser_deprel_dim: int = field(default=128, metadata={"help": "Width of the layers that label arcs."})
     arc_distances: int = field(default=0, metadata={"help": "1 also scores each arc's direction and length."})
+    activation: str = field(default="tanh", metadata={"help": "Of the hidden layers: tanh or gelu."})
     single_root: int = field(default=1, metadata={"help": "0 allows several roots in a sentence."})
     dropout: float = field(default=0.5, metadata={"help": "Dropout rate."})
+    input_dropout_share: float = field(default=1.0, metadata={"help": "The inputs' rate is this times --dropout."})
 
     def __post_init__(self) -> None:
         require_at_least(self, 1, "rnn_cell_dim", "parser_deprel_dim", "variant_dim")
         require_at_least(self, 0, "we_dim", "cle_dim", "max_form_len", "tag_layers", "parser_layers")
         require_at_least(self, 0, "rnn_layers", "rnn_layers_tagger", "rnn_layers_parser")
         require_rates(self, "dropout")
+        require(0 <= self.input_dropout_share <= 1, "--input_dropout_share must be from 0 to 1")
+        require(self.activation in ("tanh", "gelu"), f"--activation must be tanh or gelu, not {self.activation!r}")
         require(self.rnn_cell in ("LSTM", "GRU"), f"--rnn_cell must be LSTM or GRU, not {self.rnn_cell!r}")
         tags = self.tag_names
         require(
@@ -78,3 +83,4 @@ class Sizes:
     features: list[list[int]]  # Those of each FEATS class.
     word_vectors: int  # Widths; 0 where there is no such input.
     contextual: int
+    attention_heads: int = 0  # Of the encoders that give their attention too.

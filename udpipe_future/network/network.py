@@ -43,14 +43,14 @@ class Network:
             self.set_weights(weights)
 
     def score(self, inputs: Arrays) -> Arrays:
-        """Log-probabilities of the tags and of HEAD, and the `states` that `label` needs."""
+        """Log-probabilities of the tags and of HEAD, and the vectors that `label` needs."""
         if self.models.speller:
             inputs = inputs | {"spellings": self._spellings(inputs)}
         return self._predict(self.models.scorer, inputs)
 
-    def label(self, states: Floats, heads: Ints, lengths: Ints) -> Floats:
-        """Log-probabilities of DEPREL, given a tree."""
-        inputs: Arrays = {"states": states, "heads": heads.astype(np.int32), "lengths": lengths}
+    def label(self, scores: Arrays, heads: Ints, lengths: Ints) -> Floats:
+        """Log-probabilities of DEPREL, given what `score` returned and a tree."""
+        inputs = scores | {"heads": heads.astype(np.int32), "lengths": lengths}
         return self._predict(self.models.labeller, inputs)["DEPREL"]
 
     def _spellings(self, inputs: Arrays) -> Floats:

@@ -10,6 +10,7 @@ from pathlib import Path
 from udpipe_future.errors import InputError
 from udpipe_future.files import write_text
 from udpipe_future.hardware import Hardware, available_cores
+from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.original.arguments import future_parser, hyperparameters, udpipe2_parser
 from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import future_model
@@ -108,7 +109,7 @@ def _predict(
     for model in models:
         network = model.config.network
         for name, value in hyperparameters(vars(flags)).items():
-            is_choice = name in ("dropout", "single_root") or (name, value) == ("parse", 0)
+            is_choice = name in NOT_IN_WEIGHTS or (name, value) == ("parse", 0)
             if not is_choice and getattr(network, name, value) != value:
                 raise InputError(f"--{name} {value} cannot be honoured: {model.name} has {getattr(network, name)}")
         if getattr(flags, "single_root", None) is not None:

@@ -120,7 +120,7 @@ def _annotate_batch(
     ]
     lengths = np.array([len(sentence.words) for sentence in batch], np.int32)
     for model, each in zip(models, scores, strict=True):
-        if (broken := np.isnan([each[name][:, 0] for name in each if name != "states"]).any(axis=0)).any():
+        if (broken := np.isnan([each[name][:, 0] for name in each if name in (*ALL_TAGS, "HEAD")]).any(axis=0)).any():
             place = batch[int(np.searchsorted(lengths.cumsum(), broken.argmax(), "right"))].place()
             raise InputError(
                 f"{place}: {model.name} gives NaN. Its weights or the sentence's vectors are out of range."
@@ -135,5 +135,5 @@ def _annotate_batch(
     for sentence, log_probs in zip(batch, arcs, strict=True):
         decoder.heads(sentence.words, log_probs[:, : 1 + len(sentence.words)])
     heads = np.array([word.head for word in words])
-    labels = [model.network.label(each["states"], heads, lengths) for model, each in zip(models, scores, strict=True)]
+    labels = [model.network.label(each, heads, lengths) for model, each in zip(models, scores, strict=True)]
     decoder.relations(words, average(labels))

@@ -11,8 +11,9 @@ import numpy as np
 
 from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats
+from udpipe_future.features.attention import split_attention
 from udpipe_future.features.cache import Cache, joined
-from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, embed_rounded, load_embedder
+from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, embed_rounded, forms_for, load_embedder
 from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import ContextualInput, Model
@@ -44,10 +45,11 @@ def require_same_vectors(embedders: Sequence[Embedder], caches: Sequence[Cache],
     """Recompute a file's first sentences, since a cache without a record could be of any encoder."""
     if all(cache.record for cache in caches):
         return
-    forms = [sentence.forms for sentence in sentences[:SENTENCES_RECOMPUTED]]
-    computed = joined([np.concatenate(embedder.embed(forms)) for embedder in embedders])
-    cached = joined([np.concatenate([cache[index] for index in range(len(forms))]) for cache in caches])
-    if _mean_cosine(computed, cached) < MIN_MEAN_COSINE:
+    first = sentences[:SENTENCES_RECOMPUTED]
+    computed = joined([np.concatenate(embedder.embed(_forms(first, embedder))) for embedder in embedders])
+    cached = joined([np.concatenate([cache[index] for index in range(len(first))]) for cache in caches])
+    parts = [(embedder.record.dim, embedder.record.heads) for embedder in embedders]
+    if _mean_cosine(split_attention(computed, parts)[0], split_attention(cached, parts)[0]) < MIN_MEAN_COSINE:
         expected = " + ".join(str(embedder.record) for embedder in embedders)
         raise InputError(
             f"The cache {', '.join(str(cache.path) for cache in caches)} was made for another file or embedder: "
@@ -112,11 +114,10 @@ class Embedders:
 
     def vectors(self, sentences: Sequence[Sentence]) -> list[Vectors]:
         """For each model."""
-        forms = [sentence.forms for sentence in sentences]
         with self._lock:
             loaded = self.load()
         distinct = {id(embedder): embedder for own in loaded for embedder in own}
-        computed = {key: embed_rounded(embedder, forms) for key, embedder in distinct.items()}
+        computed = {key: embed_rounded(each, _forms(sentences, each)) for key, each in distinct.items()}
         return [
             list(map(joined, zip(*(computed[id(embedder)] for embedder in own), strict=True))) if own else None
             for own in loaded
@@ -145,6 +146,10 @@ class Embedders:
                 raise InputError(f"{model.name} was trained with {_listed([part])}, not with {_listed([found])}.")
             embedders.append(embedder)
         return embedders
+
+
+def _forms(sentences: Sequence[Sentence], embedder: Embedder) -> list[Forms]:
+    return [forms_for(sentence, embedder.record.options) for sentence in sentences]
 
 
 def _agree(first: ContextualInput, second: ContextualInput) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from udpipe_future.decoding.calibration import Calibration
+from udpipe_future.features.attention import COLUMNS_PER_HEAD
 from udpipe_future.features.batches import Featurizer
 from udpipe_future.features.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import CLASSES, Vocabularies
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 class ContextualInput:
     dim: int
     embedder: EmbedderRecord | None = None  # Unknown for a model trained from the original's caches.
+
+    @property
+    def heads(self) -> int:
+        return self.embedder.heads if self.embedder else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,13 +94,14 @@ class Model:
         return Featurizer(
             vocabularies=self.vocabularies,
             word_vectors=self.word_vectors,
+            contextual_parts=[(part.dim, part.heads) for part in self.config.contextual],
             max_form_len=self.config.network.max_form_len,
             contextual_float16=bool(self.config.network.contextual_float16),
         )
 
     @property
     def sizes(self) -> Sizes:
-        vocabularies = self.vocabularies
+        vocabularies, heads = self.vocabularies, sum(part.heads for part in self.config.contextual)
         return Sizes(
             forms=len(vocabularies.forms),
             characters=len(vocabularies.characters),
@@ -103,7 +109,8 @@ class Model:
             classes={name: len(classes) for name, classes in vocabularies.classes.items()},
             features=vocabularies.feature_ids(),
             word_vectors=self.word_vectors.dim if self.word_vectors else 0,
-            contextual=sum(part.dim for part in self.config.contextual),
+            contextual=sum(part.dim for part in self.config.contextual) - heads * COLUMNS_PER_HEAD,
+            attention_heads=heads,
         )
 
     @property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from udpipe_future.errors import InputError
 from udpipe_future.features.cache import Cache, checked
 from udpipe_future.features.cache_folder import provide_caches
-from udpipe_future.features.embedder import EmbedderRequest
+from udpipe_future.features.embedder import EmbedderRequest, forms_for
 from udpipe_future.files import PathLike, printable
 from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.contextual import describe_caches, require_fitting_caches
@@ -110,7 +110,7 @@ def open_examples(
         for others in caches[1:]:
             require_fitting_caches(describe_caches(caches[0]), others, f"the cache of {files[0][0].source}")
         for request in requests:
-            forms = [(file[0].source, [sentence.forms for sentence in file]) for file in files]
+            forms = [(file[0].source, [forms_for(sentence, request.options) for sentence in file]) for file in files]
             record, paths = stack.enter_context(provide_caches(request, forms, hardware, progress))
             for path, own in zip(paths, caches, strict=True):
                 own.append(stack.enter_context(Cache(path)))

@@ -13,6 +13,7 @@ from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.files import PathLike
 from udpipe_future.hardware import Hardware
 from udpipe_future.network import runtime
+from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.pipeline.contextual import (
     describe_caches,
     requests_for,
@@ -157,10 +158,10 @@ def _resolve_preset(job: Job, initial: Model | None) -> Preset:
         return preset.with_hyperparameters(job.hyperparameters)
     config = initial.config
     preset = dataclasses.replace(
-        preset, network=config.network, faithful=config.faithful, empty_lemmas=config.empty_lemmas, encoder=""
+        preset, network=config.network, faithful=config.faithful, empty_lemmas=config.empty_lemmas, encoders=()
     ).with_hyperparameters(job.hyperparameters)
     for name, value in dataclasses.asdict(config.network).items():
-        if name not in ("dropout", "single_root") and getattr(preset.network, name) != value:
+        if name not in NOT_IN_WEIGHTS and getattr(preset.network, name) != value:
             raise InputError(f"--{name} cannot change with --init: in {initial.name} it is {value}")
     return preset
 

@@ -19,19 +19,19 @@ class Preset:
     training: TrainingConfig = field(default_factory=TrainingConfig)
     faithful: bool = False  # These two are `ModelConfig`'s.
     empty_lemmas: bool = False
-    encoder: str = ""  # Its contextual input by default, and what a bare `bert` then means.
+    encoders: tuple[str, ...] = ()  # Its contextual input by default.
+    encoder_options: Mapping[str, str] = field(default_factory=dict)  # Their defaults, also where a user names them.
     bfloat16: bool = False  # Whether it trains so where the processor can.
 
     def embedders(self, named: Sequence[str]) -> Sequence[str]:
-        return named or ([self.encoder] if self.encoder else [])
+        return named or self.encoders
 
     def request(self, embedder: str, language: str | None) -> "EmbedderRequest":
         from udpipe_future.features.embedder import EmbedderRequest  # `--help` need not wait for NumPy.
 
-        own = self.encoder and embedder.partition("@")[0] == "bert"
-        return EmbedderRequest.parse(
-            embedder.replace("bert", self.encoder, 1) if own else embedder, language, self.faithful
-        )
+        request = EmbedderRequest.parse(embedder, language, self.faithful)
+        defaults = self.encoder_options if embedder.partition("@")[0] in self.encoders else {}
+        return dataclasses.replace(request, options={**defaults, **request.options})
 
     def with_hyperparameters(self, values: Mapping[str, Any]) -> "Preset":
         if unknown := sorted(values.keys() - HYPERPARAMETERS.keys()):
@@ -53,13 +53,14 @@ PRESETS = {
     "best": Preset(
         network=NetworkConfig(
             we_dim=192, cle_dim=96, rnn_cell_dim=256, rnn_layers=1, rnn_layers_tagger=0, parser_deprel_dim=96,
-            share_features=1, arc_distances=1, dropout=0.33,
+            share_features=1, arc_distances=1, activation="gelu", dropout=0.33, input_dropout_share=0.6,
         ),
         training=dataclasses.replace(
-            _FITTED, fitted_words=14_000, fitted_passes=150, fitted_rate=4e-3, weight_decay=0.15, parser_weight=2.0,
-            word_dropout=0.15, drop_contextual=1, min_form_count=2,
+            _FITTED, fitted_words=10_000, fitted_passes=150, fitted_rate=3e-3, batch_size=16, weight_decay=0.15,
+            parser_weight=2.0, label_smoothing=0.1, word_dropout=0.15, drop_contextual=1, min_form_count=2,
         ),
-        encoder="bert:FacebookAI/xlm-roberta-base@layers=6-8",
+        encoders=("bert:FacebookAI/xlm-roberta-base", "bert"),
+        encoder_options={"layers": "6-8", "attention": "1-10", "blanks": "token"},
         bfloat16=True,
     ),
     "compact": Preset(
