@@ -10,7 +10,7 @@ from udpipe_future import InputError, read, sample
 from udpipe_future.features.attention import TARGETS, split_attention
 from udpipe_future.features.embedder import EmbedderRequest, forms_for, load_embedder
 from udpipe_future.hardware import Hardware
-from udpipe_future.treebank.conllu import format_conllu, parse_conllu
+from udpipe_future.treebank.conllu import parse_conllu
 from udpipe_future.treebank.sentence import Sentence
 
 UNSPELLED = (
@@ -102,7 +102,7 @@ def test_a_model_reads_both_from_a_cache_or_its_encoder_in_any_batch(cli, tiny, 
     assert cli(*command).out == cli(*command[:4]).out == alone
 
     long = Sentence.from_forms([word.form for sentence in sentences for word in sentence.words])
-    assert format_conllu(nlp([long, *sentences], confidence=True)[1:]) == alone
+    assert nlp([*sentences, long], confidence=True).conllu().startswith(alone)
 
     file.write_text(file.read_text(encoding="utf-8").replace("1-2\tdogs", "1-2\tcats"), encoding="utf-8")
     assert "sentence 1 has other words" in cli(*command).err

@@ -14,11 +14,12 @@ from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, attributes_of
 VERSION_1 = Path(__file__).with_name("version1")
 
 
-def test_a_model_and_a_cache_give_what_they_gave(cli):
-    options = ["--cache", VERSION_1 / "cache.npz", "--confidence", "--precision", "float32"]
-    found = parse_conllu(cli("predict", VERSION_1 / "model", VERSION_1 / "input.conllu", *options).out)
+@pytest.mark.parametrize("folder", [VERSION_1, VERSION_1 / "attention"], ids=lambda folder: folder.name)
+def test_a_model_and_a_cache_give_what_they_gave(cli, folder):
+    options = ["--cache", folder / "cache.npz", "--confidence", "--precision", "float32"]
+    found = parse_conllu(cli("predict", folder / "model", VERSION_1 / "input.conllu", *options).out)
     sides = (
-        [word for sentence in side for word in sentence.words] for side in (found, read(VERSION_1 / "expected.conllu"))
+        [word for sentence in side for word in sentence.words] for side in (found, read(folder / "expected.conllu"))
     )
     for pair in zip(*sides, strict=True):
         now, then = ([getattr(word, column) for column in ANNOTATION_COLUMNS] for word in pair)

@@ -4,7 +4,8 @@ import pytest
 import tensorflow as tf
 
 from udpipe_future import read, sample
-from udpipe_future.features.batches import Featurizer
+from udpipe_future.features.attention import COLUMNS_PER_HEAD
+from udpipe_future.features.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.hardware import Hardware
 from udpipe_future.network import arcs, layers, runtime
@@ -13,17 +14,24 @@ from udpipe_future.network.config import NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.products import Products
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.pipeline.model import Model, ModelConfig
+from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
 from udpipe_future.treebank.sentence import Sentence, Word
 
 SENTENCES = [*read(sample.TRAIN)[:5], Sentence([Word(1, "x", head=0)])]
 VOCABULARIES = Vocabularies.build(SENTENCES)
 SMALL = {"we_dim": 8, "cle_dim": 4, "rnn_cell_dim": 6, "parser_deprel_dim": 5, "dropout": 0.0}
-OUR_ADDITIONS = {"arc_distances": 1, "share_features": 1}
+OUR_ADDITIONS = {"arc_distances": 1, "share_features": 1, "activation": "gelu"}
+ATTENDING = EmbedderRecord(kind="made-up", name="", options={}, weights="", dim=3 + 2 * COLUMNS_PER_HEAD, heads=2)
+
+
+def model_of(config):
+    """With our other additions comes an encoder's attention."""
+    contextual = (ContextualInput(ATTENDING.dim, ATTENDING),) * config.arc_distances
+    return Model(config=ModelConfig(network=config, contextual=contextual), vocabularies=VOCABULARIES)
 
 
 def trainer_of(config, **execution):
-    sizes = Model(config=ModelConfig(network=config), vocabularies=VOCABULARIES).sizes
+    sizes = model_of(config).sizes
     trainer = build_models(config, sizes, Execution(**execution)).trainer
     rng = np.random.default_rng(0)  # The biaffine weights start at zero, which would hide most gradients.
     trainer.set_weights([rng.normal(0, 0.4, weights.shape) for weights in trainer.get_weights()])
@@ -31,9 +39,10 @@ def trainer_of(config, **execution):
 
 
 def logits_and_gradients(trainer, config, sentences=SENTENCES, training=True):
-    featurizer = Featurizer(vocabularies=VOCABULARIES)
+    featurizer, rng = model_of(config).featurizer, np.random.default_rng(0)
+    rows = [rng.integers(-2, 3, (len(sentence.words), ATTENDING.dim)).astype(np.float32) for sentence in sentences]
     targets = featurizer.targets(sentences, config.outputs)
-    inputs = featurizer.inputs(sentences) | {"heads": targets.get("HEAD")}
+    inputs = featurizer.inputs(sentences, rows) | {"heads": targets.get("HEAD")}
     with tf.GradientTape() as tape:
         logits = trainer({name: tf.constant(inputs[name]) for name in trainer.input}, training=training)
         loss = sum(SmoothedCrossEntropy(0.03)(targets[name], logits[name]) for name in targets)
