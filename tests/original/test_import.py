@@ -86,7 +86,7 @@ def test_probabilities_equal_the_originals(imported, future, treebank):
             inputs = model.featurizer.inputs([sentences[index]], [cache[index]])
             targets = model.featurizer.targets([sentences[index]], ["HEAD"])
             scores = model.network.score(inputs)
-            scores["DEPREL"] = model.network.label(scores, targets["HEAD"], inputs["lengths"])
+            scores["DEPREL"] = model.network.label(scores, inputs["lengths"], targets["HEAD"])
             del scores["states"]
             assert len(scores) == 6
             for name, log_probs in scores.items():

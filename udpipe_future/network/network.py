@@ -48,7 +48,7 @@ class Network:
             inputs = inputs | {"spellings": self._spellings(inputs)}
         return self._predict(self.models.scorer, inputs)
 
-    def label(self, scores: Arrays, heads: Ints, lengths: Ints) -> Floats:
+    def label(self, scores: Arrays, lengths: Ints, heads: Ints) -> Floats:
         """Log-probabilities of DEPREL, given what `score` returned and a tree."""
         inputs = scores | {"heads": heads.astype(np.int32), "lengths": lengths}
         return self._predict(self.models.labeller, inputs)["DEPREL"]

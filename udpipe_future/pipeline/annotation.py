@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
 from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.decoding.decoder import Decoder, average
+from udpipe_future.decoding.reranking import reranked
 from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats, sorted_batches
 from udpipe_future.files import printable
@@ -131,9 +133,13 @@ def _annotate_batch(
     if not (options.parse and "HEAD" in scores[0]):
         return
 
-    arcs = np.split(average([each["HEAD"] for each in scores]), lengths.cumsum()[:-1])
+    labellers = [partial(model.network.label, each, lengths) for model, each in zip(models, scores, strict=True)]
+    opinions = [
+        reranked(each["HEAD"], label) if "pairs" in each else each["HEAD"]
+        for each, label in zip(scores, labellers, strict=True)
+    ]
+    arcs = np.split(average(opinions), lengths.cumsum()[:-1])
     for sentence, log_probs in zip(batch, arcs, strict=True):
         decoder.heads(sentence.words, log_probs[:, : 1 + len(sentence.words)])
     heads = np.array([word.head for word in words])
-    labels = [model.network.label(each, heads, lengths) for model, each in zip(models, scores, strict=True)]
-    decoder.relations(words, average(labels))
+    decoder.relations(words, average([label(heads) for label in labellers]))
