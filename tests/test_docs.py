@@ -22,7 +22,7 @@ def blocks(page, language):
 
 
 def test_the_readmes_way_from_download_to_trees(needs, tiny, web_server, tmp_path, monkeypatch, capsys):
-    """With the real XLM-R. Only the host, the treebank's content and the network's size stand in."""
+    """With the real encoders. Only the host, the treebank's content and the network's size stand in."""
     needs("torch", "transformers")
     if not shutil.which("bash"):
         pytest.skip("needs bash")
