@@ -14,10 +14,10 @@ def reranked(arcs: Floats, label: Callable[[Ints], Floats]) -> Floats:
 
     Only the best heads are labelled. The others count as the least sure of these, so none of them moves up.
     """
-    words, scores, tried = np.arange(len(arcs)), arcs.copy(), []
+    words, untried, tried = np.arange(len(arcs)), arcs.copy(), []
     for _ in range(CANDIDATES):
-        heads = scores.argmax(axis=1)
-        scores[words, heads] = -np.inf
+        heads = untried.argmax(axis=1)
+        untried[words, heads] = -np.inf
         tried.append((heads, label(heads).max(axis=1)))
     scores = arcs + WEIGHT * np.min([certainty for _, certainty in tried], axis=0)[:, None]
     for heads, certainty in tried:

@@ -65,7 +65,7 @@ class Featurizer:
         weights, offsets = (attention[:, :, kind].reshape(len(attention), -1) for kind in range(2))
         return {
             "contextual": vectors,  # [nodes, dim]
-            "attention_weights": np.sqrt(np.abs(weights)),  # [words, heads × targets]. The root lifts the weak ones.
+            "attention_weights": np.sqrt(np.abs(weights)),  # [words, heads × targets], with the weak ones lifted.
             "attention_offsets": offsets,
         }
 

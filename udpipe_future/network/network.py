@@ -49,7 +49,7 @@ class Network:
         return self._predict(self.models.scorer, inputs)
 
     def label(self, scores: Arrays, lengths: Ints, heads: Ints) -> Floats:
-        """Log-probabilities of DEPREL, given what `score` returned and a tree."""
+        """Log-probabilities of DEPREL, given what `score` returned and a head for each word."""
         inputs = scores | {"heads": heads.astype(np.int32), "lengths": lengths}
         return self._predict(self.models.labeller, inputs)["DEPREL"]
 

@@ -18,7 +18,9 @@ REACH = 32
 
 
 class _Band(NamedTuple):
-    before: Tensor  # [words]: how many words it is paired with on either side,
+    sentence: Tensor  # [words]: where it stands,
+    position: Tensor
+    before: Tensor  # how many words it is paired with on either side,
     after: Tensor
     own: Tensor  # and where its pair with itself is.
     word: Tensor  # [pairs]
@@ -30,7 +32,7 @@ class _Band(NamedTuple):
         before, after = tf.minimum(position, REACH), tf.minimum(tf.gather(lengths, sentence) - 1 - position, REACH)
         own = starts_of(before + 1 + after) + before
         word, _ = coordinates(before + 1 + after)
-        return cls(before, after, own, word, tf.range(tf.size(word)) - tf.gather(own, word))
+        return cls(sentence, position, before, after, own, word, tf.range(tf.size(word)) - tf.gather(own, word))
 
     def find(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """The pairs at offsets [words, any], and 0 in place of 1 where there is no such pair."""
@@ -53,7 +55,7 @@ class PairWeights(keras.layers.Layer):
         band, heads = _Band.of(lengths), weights.shape[1] // TARGETS
         if training:
             kept = self.dropout(tf.ones([tf.size(lengths), heads]), training=True)
-            weights *= tf.gather(tf.repeat(kept, TARGETS, axis=1), coordinates(lengths)[0])
+            weights *= tf.gather(tf.repeat(kept, TARGETS, axis=1), band.sentence)
         pairs, exists = band.find(tf.cast(offsets, tf.int32))
         places = pairs * heads + tf.range(heads * TARGETS) // TARGETS
         return tf.reshape(
@@ -92,7 +94,7 @@ class PairAttention(keras.layers.Layer):
 
     def call(self, logits: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
         band, channels, dim = _Band.of(lengths), logits.shape[1], values.shape[1]
-        nodes, count = band.word + tf.gather(coordinates(lengths)[0], band.word) + 1, tf.shape(values)[0]
+        nodes, count = band.word + tf.gather(band.sentence, band.word) + 1, tf.shape(values)[0]
         highest = tf.math.unsorted_segment_max(tf.stop_gradient(logits), nodes, count)
         weights = tf.exp(self.SHARPNESS * (logits - tf.gather(highest, nodes)))
         weights /= take(tf.math.unsorted_segment_sum(weights, nodes, count), nodes)
@@ -109,7 +111,7 @@ class PairArcs(keras.layers.Layer):
 
     def call(self, logits: Tensor, pairs: Tensor, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
         band = _Band.of(lengths)
-        sentence, position = (tf.gather(each, band.word) for each in coordinates(lengths))
+        sentence, position = tf.gather(band.sentence, band.word), tf.gather(band.position, band.word)
         candidate = tf.where(band.offset == 0, 0, position + 1 + band.offset)
         ends = take(dependents, band.word) + take(heads, tf.gather(starts_of(lengths + 1), sentence) + candidate)
         return tf.tensor_scatter_nd_add(logits, tf.stack([band.word, candidate], 1), tf.reduce_sum(pairs * ends, 1))
@@ -123,8 +125,8 @@ class HeadPairs(keras.layers.Layer):
     """[pairs, dim] → [words, dim]: the state of each word's pair with its head, or zeros if that is out of reach."""
 
     def call(self, pairs: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
-        offsets = tf.where(heads == 0, 0, heads - 1 - coordinates(lengths)[1])
-        places, exists = _Band.of(lengths).find(offsets[:, None])
+        band = _Band.of(lengths)
+        places, exists = band.find(tf.where(heads == 0, 0, heads - 1 - band.position)[:, None])
         return take(pairs, places[:, 0]) * exists
 
     def compute_output_shape(self, pairs_shape: Shape) -> Shape:

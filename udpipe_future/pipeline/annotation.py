@@ -122,7 +122,8 @@ def _annotate_batch(
     ]
     lengths = np.array([len(sentence.words) for sentence in batch], np.int32)
     for model, each in zip(models, scores, strict=True):
-        if (broken := np.isnan([each[name][:, 0] for name in each if name in (*ALL_TAGS, "HEAD")]).any(axis=0)).any():
+        broken = np.isnan([each[name][:, 0] for name in each if name in model.config.network.outputs]).any(axis=0)
+        if broken.any():
             place = batch[int(np.searchsorted(lengths.cumsum(), broken.argmax(), "right"))].place()
             raise InputError(
                 f"{place}: {model.name} gives NaN. Its weights or the sentence's vectors are out of range."
