@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import PathLike, read_lines, read_text, without_compression
-from udpipe_future.progress import Progress
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, without_compression
+from udpipe_future.support.progress import Progress
+from udpipe_future.support.reading import read_lines, read_text
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.conllu import read_conllu

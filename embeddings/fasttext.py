@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from udpipe_future.child import call_in_child
-from udpipe_future.errors import InputError, needs_extra, unreadable
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.files import read_lines, writing
-from udpipe_future.progress import Progress
+from udpipe_future.support.child import call_in_child
+from udpipe_future.support.errors import InputError, needs_extra, unreadable
+from udpipe_future.support.files import writing
+from udpipe_future.support.reading import read_lines
 
 from .fasttext_settings import FastTextSettings
 
@@ -52,7 +52,7 @@ def convert_vectors(source: Path, output: Path, max_words: int | None, encoding:
         _write(_read_text_vectors(source, encoding), output, max_words)
 
 
-def _train(corpus: Path, output: Path, settings: FastTextSettings, progress: Progress) -> None:
+def _train(corpus: Path, output: Path, settings: FastTextSettings) -> None:
     try:
         model = _library().train_unsupervised(
             _native(corpus), model="skipgram", dim=settings.dim, minCount=settings.min_count, epoch=settings.epochs,

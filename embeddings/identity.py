@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from udpipe_future.files import file_digest
+from udpipe_future.support.files import file_digest
 
 
 def hash_files(paths: Iterable[Path]) -> str:

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from udpipe_future.errors import InputError
-from udpipe_future.hardware import Hardware, keep_freed_memory
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware, keep_freed_memory
 
 if TYPE_CHECKING:
     import torch

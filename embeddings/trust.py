@@ -1,7 +1,7 @@
 """Flair's files are pickles, and TensorFlow's are programs. A model folder alone must never get one loaded."""
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.embedder import EmbedderRequest
+from udpipe_future.features.contextual.embedder import EmbedderRequest
+from udpipe_future.support.errors import InputError
 
 
 def require_trust(request: EmbedderRequest) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from xopen import xopen
 
-from udpipe_future.errors import needs_extra, unreadable
-from udpipe_future.files import PathLike
+from udpipe_future.support.errors import needs_extra, unreadable
+from udpipe_future.support.files import PathLike
 
 ARTICLES = 0  # The namespace.
 _NOT_PROSE = ("ref", "table", "gallery", "math", "timeline", "syntaxhighlight")

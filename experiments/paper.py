@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
-from udpipe_future.files import read_tsv
+from udpipe_future.support.reading import read_tsv
 
 METRICS = ("UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
 AVERAGE = ""  # In place of a treebank's code.

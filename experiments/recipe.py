@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from udpipe_future.errors import InputError, unreadable
-from udpipe_future.files import read_lines
-from udpipe_future.network.config import require
 from udpipe_future.pipeline.annotation import Options
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.reading import read_lines
 from udpipe_future.training.config import HYPERPARAMETERS
 from udpipe_future.training.presets import Preset, preset_named
 
@@ -76,7 +75,8 @@ class Row:
             known = HYPERPARAMETERS.get(name) or _ROW_FIELDS.get(name)
             if known is None:
                 raise InputError(f"There is no setting {name!r}")
-            value = _as_type(name, value, type(known.default))
+            kind = HYPERPARAMETERS[name].type if name in HYPERPARAMETERS else type(_ROW_FIELDS[name].default)
+            value = _as_type(name, value, kind)
             if name in HYPERPARAMETERS:
                 hyperparameters[name] = value
             else:
@@ -193,3 +193,8 @@ def _parse_setting(text: str) -> tuple[str, Any]:
         return name, tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return name, value
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise InputError(problem)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from udpipe_future.errors import require_known_version, unreadable
+from udpipe_future.support.errors import require_known_version, unreadable
 
 from .paper import F1
 

@@ -15,10 +15,10 @@ from hypothesis import settings
 import udpipe_future
 from udpipe_future import sample
 from udpipe_future.cli.main import main
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.network import backend
+from udpipe_future.support.hardware import Hardware
 
-runtime.load_tensorflow(Hardware())  # Before collecting the tests imports it with other settings.
+backend.load_tensorflow(Hardware())  # Before collecting the tests imports it with other settings.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -179,4 +179,4 @@ def web_server(tmp_path):
 
 @pytest.fixture(scope="session")
 def cpu():
-    return runtime.start(Hardware(device="cpu"))
+    return backend.start(Hardware(device="cpu"))

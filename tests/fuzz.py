@@ -15,10 +15,10 @@ import numpy as np
 with atheris.instrument_imports(include=["udpipe_future", "zipfile"]):
     from udpipe_future.embeddings.fasttext import _read_text_vectors
 
-    from udpipe_future.errors import InputError
     from udpipe_future.evaluation.scores import score
     from udpipe_future.features import lemma_rules
-    from udpipe_future.features.cache import Cache
+    from udpipe_future.features.contextual.cache import Cache
+    from udpipe_future.support.errors import InputError
     from udpipe_future.treebank.checks import tree_problems
     from udpipe_future.treebank.conllu import format_conllu, parse_conllu
     from udpipe_future.treebank.formats import format_as

@@ -3,7 +3,7 @@
 import logging
 
 from udpipe_future.api import embed, evaluate, load, read, train
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence, Word
 
 __version__ = "0.1.0"

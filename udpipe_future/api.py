@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from udpipe_future.files import PathLike
-from udpipe_future.hardware import Device, Hardware, Precision
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.files import PathLike
+from udpipe_future.support.hardware import Device, Hardware, Precision
+from udpipe_future.support.progress import Progress, silent
 
 if TYPE_CHECKING:
     from udpipe_future.evaluation.scores import Scores
@@ -117,7 +117,7 @@ def embed(
     progress: Progress = silent,
 ) -> list[Path]:
     """Cache vectors for CoNLL-U files, as `udpipe-future embed` does, and return the caches' paths."""
-    from udpipe_future.features.offline import embed_files
+    from udpipe_future.features.contextual.embed_files import embed_files
     from udpipe_future.training.presets import preset_named
 
     return embed_files(

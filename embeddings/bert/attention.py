@@ -1,4 +1,4 @@
-"""From the attention between subwords to that between words, as `features.attention` lays it out."""
+"""From the attention between subwords to that between words, as `features.contextual.attention` lays it out."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from udpipe_future.features.arrays import Floats
-from udpipe_future.features.attention import TARGETS
+from udpipe_future.features.contextual.attention import TARGETS
 
 from .subwords import Window
 

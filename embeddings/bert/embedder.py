@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from udpipe_future.errors import InputError, needs_extra, unreadable
 from udpipe_future.features.arrays import Floats, sorted_batches
-from udpipe_future.features.attention import COLUMNS_PER_HEAD
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, Forms
+from udpipe_future.support.errors import InputError, needs_extra, unreadable
+from udpipe_future.support.hardware import Hardware
 
 from .. import torch_runtime
 from ..identity import hash_files
@@ -73,7 +73,7 @@ class BertEmbedder:
             options={name: value for name, value in options.items() if value},
             weights=hash_files(defining_files(self._folder)),
             dim=self._dim + len(self._watched) * heads * COLUMNS_PER_HEAD,
-            heads=len(self._watched) * heads,
+            attention_heads=len(self._watched) * heads,
         )
 
     @torch_runtime.memory_errors()

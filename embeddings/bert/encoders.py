@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 from ..torch_runtime import Placement
 from .products import Int8Linear, Linear

@@ -4,7 +4,7 @@ import contextlib
 import logging
 from pathlib import Path
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 log = logging.getLogger(__name__)
 

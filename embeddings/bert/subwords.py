@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from udpipe_future.features.embedder import Forms
+from udpipe_future.features.contextual.embedder import Forms
 
 MAX_FORM_CHARACTERS = 64  # As in UDPipe 2.
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from udpipe_future.cli.options import Encoding
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 app = typer.Typer(help="Look into caches, and manage the cache folder.", no_args_is_help=True)
 
@@ -16,7 +16,7 @@ def show(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Read a whole cache, say what it holds, and check it against a file."""
-    from udpipe_future.features.cache import Cache, checked
+    from udpipe_future.features.contextual.cache import Cache, checked
     from udpipe_future.treebank.conllu import read_conllu
 
     with Cache(npz) as cache:
@@ -33,8 +33,8 @@ def show(
 @app.command("list")
 def list_() -> None:
     """List the caches that `train --contextual` has made, least recently used first."""
-    from udpipe_future.features.cache import Cache
-    from udpipe_future.features.cache_folder import cached_files, cap_in_bytes, user_folder
+    from udpipe_future.features.contextual.cache import Cache
+    from udpipe_future.features.contextual.store import cached_files, cap_in_bytes, user_folder
 
     sizes = {path: path.stat().st_size for path in cached_files()}
     for path, size in sizes.items():
@@ -49,6 +49,6 @@ def list_() -> None:
 @app.command()
 def clear() -> None:
     """Delete those caches, except the ones that a running job uses."""
-    from udpipe_future.features.cache_folder import cached_files, prune
+    from udpipe_future.features.contextual.store import cached_files, prune
 
     print(f"Deleted {len(prune(0))}; {len(cached_files())} are in use.")

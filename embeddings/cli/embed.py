@@ -12,7 +12,7 @@ from udpipe_future.cli.options import (
     PresetName,
     Threads,
 )
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.hardware import Hardware
 
 EMBEDDER_HELP = (
     "bert, bert:NAME_OR_FOLDER, flair:LANGUAGE_OR_FILES, elmo or elmo:FOLDER. "
@@ -39,7 +39,7 @@ def embed(
     precision: PrecisionOption = "auto",
 ) -> None:
     """Cache a frozen encoder's vectors of CoNLL-U files."""
-    from udpipe_future.features.offline import embed_files
+    from udpipe_future.features.contextual.embed_files import embed_files
     from udpipe_future.training.presets import preset_named
 
     request = preset_named(preset).request(embedder, language)

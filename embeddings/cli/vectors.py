@@ -6,9 +6,9 @@ import typer
 
 from udpipe_future.cli.console import show_progress
 from udpipe_future.cli.options import DeviceOption, Encoding, Overwrite, Threads
-from udpipe_future.errors import InputError
-from udpipe_future.files import require_not_inputs
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import require_not_inputs
+from udpipe_future.support.hardware import Hardware
 
 from ..fasttext_settings import FastTextSettings
 

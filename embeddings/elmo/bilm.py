@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import tensorflow as tf
 
-from udpipe_future.features.embedder import Forms
+from udpipe_future.features.contextual.embedder import Forms
 
 # A word is spelled in UTF-8 bytes, and these ids follow them.
 SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from udpipe_future.errors import InputError, unreadable
 from udpipe_future.features.arrays import Floats, sorted_batches
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, Forms
+from udpipe_future.network import backend
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.hardware import Hardware
 
 from ..identity import hash_files
 from ..trust import require_trust
@@ -32,10 +32,10 @@ class ElmoEmbedder:
         folder = Path(request.name).resolve() if is_local else download_module(request.download)
         if not folder.is_dir():
             raise InputError(f"There is no folder {request.name}")
-        self._levels, self._placement = LAYERS[options["layer"]], runtime.start(hardware)
+        self._levels, self._placement = LAYERS[options["layer"]], backend.start(hardware)
         from .bilm import BiLM
 
-        with unreadable(folder, "ELMo in the format of TensorFlow Hub or AllenNLP"), runtime.placed(self._placement):
+        with unreadable(folder, "ELMo in the format of TensorFlow Hub or AllenNLP"), backend.placed(self._placement):
             self._model = HubModule(folder) if (folder / "saved_model.pb").exists() else BiLM(folder)
             [probe] = self.embed([["a"]])
         self.record = EmbedderRecord(
@@ -56,7 +56,7 @@ class ElmoEmbedder:
 
         results: dict[int, Floats] = {}
         for batch in sorted_batches(list(map(len, sentences)), BATCH_WORDS, max_padded=BATCH_WORDS):
-            with runtime.placed(self._placement):
+            with backend.placed(self._placement):
                 levels = self._model.levels([sentences[index] for index in batch], max(self._levels))
                 padded = tf.reduce_mean([levels[level] for level in self._levels], axis=0).numpy()
             results |= {index: rows[: len(sentences[index])] for index, rows in zip(batch, padded, strict=True)}

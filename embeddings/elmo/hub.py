@@ -8,11 +8,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.cache_folder import user_folder
-from udpipe_future.features.embedder import Forms
-from udpipe_future.files import replacing
-from udpipe_future.web import downloaded
+from udpipe_future.features.contextual.embedder import Forms
+from udpipe_future.features.contextual.store import user_folder
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import replacing
+from udpipe_future.support.web import downloaded
 
 log = logging.getLogger(__name__)
 

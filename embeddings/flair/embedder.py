@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from udpipe_future.errors import InputError, unreadable
 from udpipe_future.features.arrays import Floats, sorted_batches
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, Forms
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, Forms
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.hardware import Hardware
 
 from .. import torch_runtime
 from ..identity import hash_files

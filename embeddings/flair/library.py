@@ -3,8 +3,8 @@
 import logging
 from typing import Any
 
-from udpipe_future.errors import needs_extra
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.errors import needs_extra
+from udpipe_future.support.hardware import Hardware
 
 from .. import torch_runtime
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import replacing
-from udpipe_future.hardware import Hardware
-from udpipe_future.progress import Progress, silent
-from udpipe_future.streams import chunks
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import replacing
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress, silent
+from udpipe_future.support.streams import chunks
 
 from .. import torch_runtime
 from .library import FILES, import_flair

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from udpipe_future.cli.options import Encoding, Threads, repeatable
-from udpipe_future.errors import InputError
 from udpipe_future.evaluation.tables import Cell, Table
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
 
 from ..timing.tasks import CACHE_OPTIONS, EMBEDDING, TASKS, UNSIZED
 
@@ -62,7 +62,7 @@ def benchmark(
         raise InputError("--copies must be at least 1")
     [sentences] = read_treebanks([file], encoding, single_root=False)
     if cache:
-        from udpipe_future.features.cache import Cache, checked
+        from udpipe_future.features.contextual.cache import Cache, checked
 
         with Cache(cache) as opened:
             if not opened.record:
@@ -107,7 +107,7 @@ def _rows(task: str, plan: "Benchmark", commands: Mapping[str, "Command"]) -> It
 
 
 def _step_table(file: Path, cache: Path | None, threads: int | None) -> Table:
-    from udpipe_future.hardware import has_bfloat16
+    from udpipe_future.support.hardware import has_bfloat16
 
     from ..timing.step import time_steps
 

@@ -16,9 +16,9 @@ from udpipe_future.cli.options import (
     repeatable,
     treebank_names,
 )
-from udpipe_future.errors import InputError, needs_extra
-from udpipe_future.files import replacing, require_not_inputs
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.errors import InputError, needs_extra
+from udpipe_future.support.files import replacing, require_not_inputs
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.formats import OutputFormat
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def fetch(
     dump_url: Annotated[str | None, typer.Option(help="A mirror of the dumps, with {edition} in it.")] = None,
 ) -> None:
     """Get a recipe's treebanks, Wikipedia dumps and encoders, for nodes that are offline."""
-    from udpipe_future.features.embedder import load_embedder
+    from udpipe_future.features.contextual.embedder import load_embedder
 
     mirrors = {name: given for name, given in (("treebank_url", url), ("dump_url", dump_url)) if given}
     plan = _plan(_cut(recipe, treebanks, rows, changes), work, data, None, **mirrors).fetched()

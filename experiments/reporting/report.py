@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from udpipe_future.errors import needs_extra
 from udpipe_future.evaluation.tables import Table, escape_latex, escape_markdown
-from udpipe_future.files import replacing, write_text
+from udpipe_future.support.errors import needs_extra
+from udpipe_future.support.files import replacing, write_text
 
 from ..recipe import Recipe
 from .summary import Summary

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from udpipe_future.errors import InputError
 from udpipe_future.evaluation.significance import bootstrap
+from udpipe_future.support.errors import InputError
 
 from .. import paper
 from ..paper import F1, METRICS

@@ -3,8 +3,8 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from udpipe_future.errors import changed_names
 from udpipe_future.evaluation.tables import Cell, Table
+from udpipe_future.support.resume import differences
 
 from .. import paper
 from ..paper import AVERAGE, F1, METRICS
@@ -58,7 +58,7 @@ class Tables:
         meant, found = self._whole.rows[row].settings(), dict[str, list[str]]()
         for code, results in self._summary.results[row].items():
             for result in results:
-                names = changed_names(result.settings, meant)
+                names = differences(result.settings, meant)
                 changes = [f"Unlike the recipe, {name} is {result.settings.get(name, 'not set')}" for name in names]
                 for text in (*changes, *result.notes):
                     found[text] = list(dict.fromkeys([*found.get(text, ()), code]))

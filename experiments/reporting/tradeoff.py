@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from udpipe_future.errors import InputError, unreadable
-from udpipe_future.files import read_tsv
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.reading import read_tsv
 
 from .figures import MARKERS, plain
 

@@ -10,12 +10,11 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from filelock import FileLock
 
-from udpipe_future.child import call_in_child
-from udpipe_future.errors import InputError
-from udpipe_future.files import write_text
-from udpipe_future.hardware import Hardware
-from udpipe_future.locks import is_locked
-from udpipe_future.progress import Progress
+from udpipe_future.support.child import call_in_child
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import write_text
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.resume import is_locked
 
 RECEIPT, LOG, FAILED, LOCK, SLURM_ID = "done.json", "log", "failed", "lock", "slurm-id"
 
@@ -55,7 +54,7 @@ class Job:
             return "done"
         if not self.folder.exists():
             return "waiting"
-        if is_locked(self.folder / LOCK):
+        if is_locked(self.folder):
             return "running"
         if self.slurm_id in in_queue:
             return "queued"
@@ -88,7 +87,7 @@ class Job:
         return True
 
 
-def _run_logged(step: Step, folder: Path, hardware: Hardware, progress: Progress) -> dict[str, Any] | None:
+def _run_logged(step: Step, folder: Path, hardware: Hardware) -> dict[str, Any] | None:
     handler = logging.FileHandler(folder / LOG, encoding="utf-8")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.getLogger("udpipe_future").handlers = [handler]

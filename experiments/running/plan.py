@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from udpipe_future.errors import InputError, changed_names
-from udpipe_future.features.embedder import EmbedderRequest
+from udpipe_future.features.contextual.embedder import EmbedderRequest
 from udpipe_future.pipeline.annotation import Options
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.resume import differences
 from udpipe_future.treebank.formats import format_by_suffix
 
 from .. import paper
@@ -62,7 +63,7 @@ def _changes(receipt: Path, wanted: Result) -> list[str]:
         {"seed": each.seed, **each.settings, **{f"{role} file": digest for role, digest in each.data.items()}}
         for each in results
     )
-    return changed_names(before, now) or ["an embedder's files"]
+    return list(differences(before, now)) or ["an embedder's files"]
 
 
 class _Cell:

@@ -10,9 +10,9 @@ from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
 from typing import Any
 
-from udpipe_future.errors import InputError, needs_extra
-from udpipe_future.files import write_text
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.errors import InputError, needs_extra
+from udpipe_future.support.files import write_text
+from udpipe_future.support.hardware import Hardware
 
 from .jobs import SLURM_ID, Job
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import is_stream, read_text, require_not_inputs, write_text
-from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.corpus import predict_corpus
 from udpipe_future.pipeline.corpus_plan import Plan, plan_corpus
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.pipeline.prediction import Predictor, Settings, Source
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import is_stream, require_not_inputs, write_text
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.reading import read_text
 from udpipe_future.treebank.conllu import format_sentence, read_conllu
 from udpipe_future.treebank.formats import InputFormat, format_by_suffix
 

@@ -5,9 +5,9 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.web import downloaded
 from udpipe_future.treebank.download import ARCHIVE_URL, download_treebank
-from udpipe_future.web import downloaded
 
 log = logging.getLogger(__name__)
 

@@ -14,18 +14,18 @@ from udpipe_future.embeddings.fasttext_settings import FastTextSettings
 from udpipe_future import api
 from udpipe_future.evaluation.scores import score
 from udpipe_future.evaluation.significance import segment_counts
-from udpipe_future.features.embedder import EmbedderRequest
-from udpipe_future.features.offline import embed_files
+from udpipe_future.features.contextual.embed_files import embed_files
+from udpipe_future.features.contextual.embedder import EmbedderRequest
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
-from udpipe_future.files import replacing, text_output, write_text
-from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.annotation import Options
 from udpipe_future.pipeline.corpus import predict_corpus
 from udpipe_future.pipeline.corpus_plan import Plan
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.pipeline.prediction import Predictor, Settings, Source
-from udpipe_future.progress import silent
+from udpipe_future.support.files import replacing, text_output, write_text
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import silent
 from udpipe_future.training import record
 from udpipe_future.training.distillation import without_twins
 from udpipe_future.training.job import Job

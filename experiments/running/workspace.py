@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from udpipe_future.files import file_digest, write_text
+from udpipe_future.support.files import file_digest, write_text
 
 from .jobs import RECEIPT, Job, Step
 

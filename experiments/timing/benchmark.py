@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from udpipe_future.errors import InputError, needs_extra
+from udpipe_future.support.errors import InputError, needs_extra
 from udpipe_future.treebank.sentence import Sentence
 
 from .inputs import Inputs, copies

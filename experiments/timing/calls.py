@@ -15,10 +15,10 @@ def libraries(model: str) -> None:
     """Only the imports that `predict` needs for the model."""
     from udpipe_future.embeddings.torch_runtime import configure_libraries
 
-    from udpipe_future.hardware import Hardware
-    from udpipe_future.network import runtime
+    from udpipe_future.network import backend
+    from udpipe_future.support.hardware import Hardware
 
-    runtime.load_tensorflow(Hardware())
+    backend.load_tensorflow(Hardware())
     importlib.import_module("keras")
     inputs = json.loads(Path(model, "config.json").read_bytes())["contextual"]
     if any(part["embedder"] and part["embedder"]["kind"] == "bert" for part in inputs):

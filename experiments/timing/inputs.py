@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from udpipe_future import sample
-from udpipe_future.features.cache import Cache, write_cache
-from udpipe_future.files import write_text
+from udpipe_future.features.contextual.cache import Cache, write_cache
+from udpipe_future.support.files import write_text
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.spacing import original_text

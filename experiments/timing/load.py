@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
-from udpipe_future.errors import InputError
 from udpipe_future.server.limits import Limits
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.spacing import original_text

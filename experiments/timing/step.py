@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from udpipe_future.features.arrays import Arrays
-from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.model import Model
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress, silent
 from udpipe_future.training.examples import batch_stream
 from udpipe_future.training.job import Job, open_inputs
 from udpipe_future.training.train import untrained_model

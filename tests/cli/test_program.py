@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from udpipe_future import sample
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.network import backend
+from udpipe_future.support.hardware import Hardware
 
 
 def test_the_demo_trains_scores_and_draws(program):
@@ -41,7 +41,7 @@ def test_prediction_never_loads_the_gpl_scorer(model):
 
 
 def test_asking_for_a_gpu_that_is_not_there_fails(cli, model, tmp_path):
-    if runtime.start(Hardware()).on_gpu:
+    if backend.start(Hardware()).on_gpu:
         pytest.skip("needs a machine without a GPU")
     assert "no GPU" in cli("predict", model, sample.TEST, "--device", "gpu").err
     assert "no GPU" in cli("train", tmp_path / "m", "--train", sample.TEST, "--device", "gpu").err

@@ -1,15 +1,14 @@
 """BERT's options `attention` and `blanks`, from the encoder to a model's output."""
 
-import dataclasses
-
+import msgspec
 import numpy as np
 import pytest
 
 import udpipe_future
 from udpipe_future import InputError, read, sample
-from udpipe_future.features.attention import TARGETS, split_attention
-from udpipe_future.features.embedder import EmbedderRequest, forms_for, load_embedder
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.attention import TARGETS, split_attention
+from udpipe_future.features.contextual.embedder import EmbedderRequest, forms_for, load_embedder
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.conllu import parse_conllu
 from udpipe_future.treebank.sentence import Sentence
 
@@ -27,7 +26,7 @@ def load(text, precision="float32"):
 
 def parts(embedder, sentences):
     record = embedder.record
-    return [split_attention(rows, [(record.dim, record.heads)]) for rows in embedder.embed(sentences)]
+    return [split_attention(rows, [(record.dim, record.attention_heads)]) for rows in embedder.embed(sentences)]
 
 
 def reference(folder, forms, layers):
@@ -110,4 +109,4 @@ def test_a_model_reads_both_from_a_cache_or_its_encoder_in_any_batch(cli, tiny, 
 
 def test_a_record_with_more_heads_than_columns_is_refused(tiny_bert):
     with pytest.raises(ValueError, match="attention heads"):
-        dataclasses.replace(load(f"bert:{tiny_bert}").record, heads=4)
+        msgspec.structs.replace(load(f"bert:{tiny_bert}").record, attention_heads=4)

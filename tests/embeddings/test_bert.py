@@ -8,8 +8,8 @@ from udpipe_future.embeddings.bert import embedder as bert
 
 import udpipe_future
 from udpipe_future import InputError, read, sample
-from udpipe_future.features.embedder import EmbedderRequest, load_embedder
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
+from udpipe_future.support.hardware import Hardware
 
 
 def load(text, precision="auto", **request):

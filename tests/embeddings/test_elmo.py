@@ -7,8 +7,8 @@ import pytest
 from udpipe_future.embeddings.elmo import embedder, hub
 
 from udpipe_future import InputError
-from udpipe_future.features.embedder import EmbedderRequest, load_embedder
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
+from udpipe_future.support.hardware import Hardware
 
 
 def load(text):

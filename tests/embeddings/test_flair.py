@@ -6,8 +6,8 @@ import pytest
 from udpipe_future.embeddings.flair.embedder import model_names
 
 from udpipe_future import InputError, read, sample
-from udpipe_future.features.embedder import EmbedderRequest, load_embedder
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
+from udpipe_future.support.hardware import Hardware
 
 
 def load(text):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from udpipe_future import read, sample
-from udpipe_future.features.embedder import EmbedderRequest, load_embedder
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
 from udpipe_future.pipeline.folder import load_model
+from udpipe_future.support.hardware import Hardware
 
 
 @pytest.fixture(scope="module")

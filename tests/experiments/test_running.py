@@ -4,7 +4,7 @@ import tarfile
 
 import udpipe_future
 from udpipe_future import sample
-from udpipe_future.files import file_digest
+from udpipe_future.support.files import file_digest
 
 
 def result_of(tmp_path, row):

@@ -3,15 +3,16 @@ import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 import numpy as np
 import pytest
 
-from udpipe_future.errors import InputError
-from udpipe_future.features import cache_folder, cache_update
-from udpipe_future.features.cache import Cache, checked
-from udpipe_future.features.cache_update import update_cache
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual import store
+from udpipe_future.features.contextual.cache import Cache, checked
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest
+from udpipe_future.features.contextual.update import update_cache
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import Sentence
 
 TEXT = [["a", "bb"], ["ccc"], ["a", "bb"], ["dddd", "e", "e"]]
@@ -51,13 +52,13 @@ def test_only_new_sentences_are_computed(tmp_path):
 
 def test_other_weights_share_nothing(tmp_path):
     other = Lengths()
-    other.record = dataclasses.replace(other.record, weights="2")
+    other.record = msgspec.structs.replace(other.record, weights="2")
     update(tmp_path / "c.npz")
     assert len(update(tmp_path / "c.npz", embedder=other)) == 3
 
 
 def test_an_interrupted_job_leaves_no_cache_and_continues(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache_update, "WORDS_PER_PART", 1)
+    monkeypatch.setattr("udpipe_future.features.contextual.update.WORDS_PER_PART", 1)
     with pytest.raises(KeyboardInterrupt):
         update(tmp_path / "c.npz", embedder=Lengths(fail_at=TEXT[3]))
     assert not (tmp_path / "c.npz").exists()
@@ -107,9 +108,9 @@ def test_the_folders_cap_spares_what_is_in_use(tiny_bert, tmp_path, monkeypatch,
     monkeypatch.setenv("UDPIPE_FUTURE_CACHE", str(tmp_path))
     monkeypatch.setenv("UDPIPE_FUTURE_CACHE_GB", "0")
     request = EmbedderRequest.parse(f"bert:{tiny_bert}")
-    with cache_folder.provide_caches(request, [("text.conllu", TEXT)], Hardware()) as (_, [path]):
+    with store.provide_caches(request, [("text.conllu", TEXT)], Hardware()) as (_, [path]):
         assert cli("cache", "clear").out == "Deleted 0; 1 are in use.\n"
         assert path.name in cli("cache", "list").out
-    assert cache_folder.prune(1 << 30) == []
+    assert store.prune(1 << 30) == []
     assert cli("cache", "clear").out == "Deleted 1; 0 are in use.\n"
     assert not path.exists()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
+from udpipe_future.support.errors import InputError
 
 
 def test_look_up_tries_the_form_then_its_lower_case():

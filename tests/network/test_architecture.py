@@ -4,24 +4,26 @@ import pytest
 import tensorflow as tf
 
 from udpipe_future import read, sample
-from udpipe_future.features.attention import COLUMNS_PER_HEAD
-from udpipe_future.features.embedder import EmbedderRecord
+from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
+from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import Vocabularies
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import arcs, layers, runtime
+from udpipe_future.network import arcs, backend, layers
 from udpipe_future.network.architecture import Execution, build_models
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.products import Products
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import Sentence, Word
 
 SENTENCES = [*read(sample.TRAIN)[:5], Sentence([Word(1, "x", head=0)])]
 VOCABULARIES = Vocabularies.build(SENTENCES)
 SMALL = {"we_dim": 8, "cle_dim": 4, "rnn_cell_dim": 6, "parser_deprel_dim": 5, "dropout": 0.0}
 OUR_ADDITIONS = {"arc_distances": 1, "share_features": 1, "activation": "gelu"}
-ATTENDING = EmbedderRecord(kind="made-up", name="", options={}, weights="", dim=3 + 2 * COLUMNS_PER_HEAD, heads=2)
+ATTENDING = EmbedderRecord(
+    kind="made-up", name="", options={}, weights="", dim=3 + 2 * COLUMNS_PER_HEAD, attention_heads=2
+)
 
 
 def model_of(config):
@@ -67,7 +69,7 @@ def test_the_packed_path_equals_stock_keras_in_outputs_and_gradients(cpu, cell):
 
 
 def test_a_gpu_equals_the_cpu():
-    if not runtime.start(Hardware()).on_gpu:
+    if not backend.start(Hardware()).on_gpu:
         pytest.skip("needs a GPU")
     config, results = NetworkConfig(**SMALL, **OUR_ADDITIONS), []
     for device, stock_cells in (("/CPU:0", ()), ("/GPU:0", ("LSTM",))):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from udpipe_future.features.attention import TARGETS
+from udpipe_future.features.contextual.attention import TARGETS
 from udpipe_future.network import pairs
 from udpipe_future.network.arcs import ArcDistances
 

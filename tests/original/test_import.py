@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from udpipe_future import read
-from udpipe_future.features.cache import Cache
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.cache import Cache
 from udpipe_future.original.importing import Supplements, import_model
 from udpipe_future.original.weights import read_checkpoint
 from udpipe_future.pipeline.folder import load_model
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.config import TrainingConfig
 from udpipe_future.training.examples import Example, batch_of
 from udpipe_future.treebank.conllu import format_conllu

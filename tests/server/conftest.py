@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.hardware import Hardware
 
 
 @pytest.fixture(scope="session")

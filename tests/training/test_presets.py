@@ -10,8 +10,8 @@ import pytest
 import udpipe_future
 from udpipe_future import read, sample
 from udpipe_future.cli.options import PresetName
-from udpipe_future.hardware import has_bfloat16
 from udpipe_future.pipeline.folder import load_model
+from udpipe_future.support.hardware import has_bfloat16
 from udpipe_future.training.distillation import mixed, without_twins
 from udpipe_future.training.examples import Example
 from udpipe_future.training.presets import PRESETS

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.conllu import format_conllu, parse_conllu, parse_lines, read_conllu
 from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import Sentence

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.download import repository_of
 
 NAME = "UD_Lithuanian-HSE"

@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+from udpipe_future.cli.console import spell_options
 from udpipe_future.cli.options import Encoding, SingleRoot
-from udpipe_future.files import display_name
+from udpipe_future.support.files import display_name
 from udpipe_future.treebank.checks import read_checked
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ def check(
     def report(problem: str) -> None:
         nonlocal problems
         problems += 1
-        print(problem)
+        print(spell_options(problem))
 
     for file in files:
         known, sentences, words = problems, 0, 0

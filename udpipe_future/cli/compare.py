@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from udpipe_future.cli.options import Encoding, SingleRoot
-from udpipe_future.files import require_not_inputs, write_text
+from udpipe_future.support.files import require_not_inputs, write_text
 from udpipe_future.treebank.checks import read_treebanks
 
 

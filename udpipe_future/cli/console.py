@@ -2,27 +2,40 @@
 
 import contextlib
 import logging
+import re
 import sys
 import time
 from collections.abc import Iterator
 from datetime import timedelta
 
-from udpipe_future.progress import Progress
+from udpipe_future.support.progress import Progress
+from udpipe_future.training.config import HYPERPARAMETERS
 
 SECONDS_BETWEEN_LOGGED_UPDATES = 30
 
 
+def spell_options(message: str) -> str:
+    """Rewrite the Python keywords that a message names as flags, so `input="text"` becomes `--input text`."""
+
+    def as_flag(match: re.Match[str]) -> str:
+        name, value = match[1], match[2].strip('"')
+        flag = name if name in HYPERPARAMETERS else name.replace("_", "-")  # Hyperparameters keep the original's names.
+        return f"--{flag}" if value in ("", "True") else f"--{flag} {value}"
+
+    return re.sub(r"`([a-z_0-9]+)=([^`\n]*)`", as_flag, message)
+
+
 class MessageHandler(logging.Handler):
-    """Writes to the current `sys.stderr`, which a progress bar redirects to keep messages above itself."""
+    """It writes to the current `sys.stderr`, which a progress bar redirects to keep messages above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        print(prefix + spell_options(record.getMessage()), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
 def show_progress() -> Iterator[Progress]:
-    """Bars with the time left on a terminal; in a log file, a line now and then."""
+    """Yield the function that shows progress: as bars on a terminal, and as an occasional line in a log file."""
     if not sys.stderr.isatty():
         yield _LoggedProgress()
         return
@@ -38,9 +51,12 @@ def show_progress() -> Iterator[Progress]:
     ]
     tasks: dict[str, bars.TaskID] = {}
     with bars.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty(),
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
         speed_estimate_period=300,
-    ) as display:  # fmt: skip
+    ) as display:
 
         def update(task: str, done: int, total: int | None) -> None:
             if task not in tasks:

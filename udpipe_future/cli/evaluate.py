@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from udpipe_future.cli.options import Encoding, SingleRoot, Threads, Treebanks, treebank_names
-from udpipe_future.errors import InputError
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
 
 if TYPE_CHECKING:
     from udpipe_future.evaluation.scores import Scores

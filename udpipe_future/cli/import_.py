@@ -12,7 +12,7 @@ from udpipe_future.cli.options import (
     repeatable,
     split_caches,
 )
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.hardware import Hardware
 
 
 def import_(

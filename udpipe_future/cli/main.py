@@ -16,7 +16,7 @@ import typer
 from udpipe_future import __version__
 from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, predict, serve, train
 from udpipe_future.cli.console import MessageHandler
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 INTERRUPTED, SECONDS_TO_CLEAN_UP = 130, 3
 

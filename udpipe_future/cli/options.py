@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import read_lines
-from udpipe_future.hardware import Device, Precision
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Device, Precision
+from udpipe_future.support.reading import read_lines
 from udpipe_future.treebank.formats import InputFormat
 
 

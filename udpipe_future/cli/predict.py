@@ -14,7 +14,7 @@ from udpipe_future.cli.options import (
     repeatable,
     split_caches,
 )
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.formats import OutputFormat
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def predict(
     precision: PrecisionOption = "auto",
 ) -> None:
     """Annotate CoNLL-U or text with lemmas, tags and trees."""
-    from udpipe_future.network import runtime
+    from udpipe_future.network import backend
     from udpipe_future.pipeline.annotation import Options
     from udpipe_future.pipeline.corpus import predict_corpus
     from udpipe_future.pipeline.corpus_plan import plan_corpus
@@ -75,7 +75,7 @@ def predict(
     hardware = Hardware(device=device, threads=threads, precision=precision)
     pipeline = Pipeline([load_model(folder, hardware) for folder in (model, *(ensemble or ()))], contextual or ())
     if device == "gpu":
-        runtime.start(hardware)
+        backend.start(hardware)
     if confidence and (ensemble or not pipeline.models[0].config.calibration):
         log.warning("The probabilities are not calibrated: that takes a single model that was trained with dev data")
     with show_progress() as progress:

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from udpipe_future.cli.options import DeviceOption, PrecisionOption, Threads, repeatable
-from udpipe_future.errors import needs_extra
-from udpipe_future.hardware import Hardware
 from udpipe_future.server.limits import Limits
+from udpipe_future.support.errors import needs_extra
+from udpipe_future.support.hardware import Hardware
 
 log = logging.getLogger(__name__)
 

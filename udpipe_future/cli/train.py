@@ -18,7 +18,7 @@ from udpipe_future.cli.options import (
     repeatable,
     split_caches,
 )
-from udpipe_future.hardware import Hardware
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.config import HYPERPARAMETERS
 from udpipe_future.training.presets import PRESETS
 
@@ -27,7 +27,10 @@ def _defaults(name: str) -> str:
     """The default preset's value, and those of the presets that differ."""
     values = {preset: {**vars(each.network), **vars(each.training)}[name] for preset, each in PRESETS.items()}
     shown = {preset: value for preset, value in values.items() if preset == "standard" or value != values["standard"]}
-    return "; ".join(f"{preset}: {'fitted' if value is None else value}" for preset, value in shown.items())
+    return "; ".join(
+        f"{preset}: {'fitted' if value is None else HYPERPARAMETERS[name].type(value)}"
+        for preset, value in shown.items()
+    )
 
 
 def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
@@ -39,8 +42,8 @@ def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
             annotation=Annotated[
-                type(field.default) | None,
-                typer.Option(f"--{name}", help=f"{field.metadata['help']}  [{_defaults(name)}]"),
+                field.type | None,
+                typer.Option(f"--{name}", help=f"{field.help}  [{_defaults(name)}]"),
             ],
         )
         for name, field in HYPERPARAMETERS.items()

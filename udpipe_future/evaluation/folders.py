@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from udpipe_future.errors import InputError
 from udpipe_future.evaluation.breakdown import Breakdown
 from udpipe_future.evaluation.report import Report, Scoring, report_on
 from udpipe_future.evaluation.scores import METRICS, Score
 from udpipe_future.evaluation.tables import Cell, Table
-from udpipe_future.files import without_compression
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import without_compression
 from udpipe_future.treebank.names import split_of, treebank_name
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from udpipe_future.evaluation.breakdown import Breakdown
 from udpipe_future.evaluation.scores import Scores, score
-from udpipe_future.files import PathLike
+from udpipe_future.support.files import PathLike
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.names import with_split

@@ -8,10 +8,10 @@ from typing import Any
 
 from udtools import udeval
 
-from udpipe_future.errors import InputError
 from udpipe_future.evaluation.tables import Table
 from udpipe_future.evaluation.text import require_same_text, segments
-from udpipe_future.streams import chunks
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 
 _SPACES = re.compile("[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")  # Category Zs, which the scorer ignores.

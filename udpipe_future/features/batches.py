@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats, Ints
-from udpipe_future.features.attention import split_attention
+from udpipe_future.features.contextual.attention import split_attention
 from udpipe_future.features.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabularies, is_gap
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.treebank.sentence import Sentence, Word

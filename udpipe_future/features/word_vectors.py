@@ -14,9 +14,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from udpipe_future.errors import InputError, unreadable
 from udpipe_future.features.arrays import Floats
-from udpipe_future.files import PathLike, replacing
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.files import PathLike, replacing
 from udpipe_future.treebank.sentence import nfc
 
 WORDS_FILE, TABLE_FILE = "word_vectors.json", "word_vectors.npy"

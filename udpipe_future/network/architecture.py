@@ -5,12 +5,12 @@ from typing import TypeAlias
 
 import keras
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.attention import TARGETS
+from udpipe_future.features.contextual.attention import TARGETS
 from udpipe_future.features.vocabulary import ROOT, count_features
 from udpipe_future.network import arcs, layers, pairs
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
 from udpipe_future.network.products import Products
+from udpipe_future.support.errors import InputError
 
 Tensor: TypeAlias = keras.KerasTensor
 TAG_EMBEDDING_DIM = 128

@@ -1,86 +1,99 @@
-"""The network's hyperparameters, under the original's names. The defaults are the paper's."""
+"""Everything that decides the shape of the network. This module does not need TensorFlow."""
 
 from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
-from udpipe_future.errors import InputError
+from msgspec import Meta
 
-ALL_TAGS = ("UPOS", "XPOS", "FEATS", "LEMMAS")
-TAGS_READ_BY_PARSER = ("UPOS", "XPOS", "FEATS")  # When no layer is shared.
-NOT_IN_WEIGHTS = ("dropout", "input_dropout_share", "single_root")  # So they may change for a trained model.
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.validation import Count, PositiveCount, Rate
+from udpipe_future.treebank.outputs import names_in
 
-
-def require(condition: object, problem: str) -> None:
-    if not condition:
-        raise InputError(problem)
-
-
-def require_at_least(config: object, least: int, *names: str) -> None:
-    for name in names:
-        require(getattr(config, name) >= least, f"--{name} must be at least {least}, not {getattr(config, name)}")
+TAGS_READ_BY_PARSER = ("UPOS", "XPOS", "FEATS")  # The parser reads these when it shares no layer with the tagger.
+NOT_IN_WEIGHTS = ("dropout", "input_dropout_share", "single_root")  # These may change for a trained model.
 
 
-def require_rates(config: object, *names: str) -> None:
-    for name in names:
-        require(0 <= getattr(config, name) < 1, f"--{name} must be at least 0 and below 1")
+def hyperparameter(default: Any, help: str) -> Any:
+    """Declare a field that is also an option of `train`, with the text that `--help` shows."""
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Constants:
+    """Choices of design that are not options. A model stores them, so changing a default here harms no saved model."""
+
+    tag_embedding_dim: PositiveCount = 128  # The width at which the parser reads each of `TAGS_READ_BY_PARSER`.
+    # The signed distances from a dependent to its head fall into ranges, which start at these values.
+    distance_ranges: tuple[int, ...] = (-20, -13, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 14, 21)
+
+    # The remaining values matter only to a network that reads an encoder's attention.
+    attention_targets: PositiveCount = 4  # A cache holds so many of the strongest weights of each attention head.
+    attention_exponent: float = 0.5  # The weights are raised to this power, which lifts the weak ones.
+    pair_window: Count = 32  # Two words form a pair if they are at most so far apart.
+    pair_dim: PositiveCount = 64  # The width of a pair's state.
+    pair_channels: PositiveCount = 8  # A word gathers context from its pairs through so many channels.
+    channel_dim: PositiveCount = 32  # The width of each such channel.
+    pair_sharpness: float = 4.0  # It scales the channels' logits, so that they learn to choose in a short training.
+    reranked_heads: Count = 3  # So many of a word's best heads are labelled before the tree is decoded.
+    reranking_weight: float = 2.0  # The weight of the best label's log-probability. Both were chosen by dev LAS.
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkConfig:
-    we_dim: int = field(default=512, metadata={"help": "Width of the learned word embedding; 0 for none."})
-    cle_dim: int = field(default=256, metadata={"help": "Width of the character GRUs; 0 for none."})
-    max_form_len: int = field(default=0, metadata={"help": "Characters of a form that are read; 0 for all."})
-    variant_dim: int = field(default=128, metadata={"help": "Width of the embedding that tells treebanks apart."})
-    contextual_float16: int = field(default=0, metadata={"help": "1 rounds float32 caches to float16 too."})
-    rnn_cell: str = field(default="LSTM", metadata={"help": "LSTM or GRU."})
-    rnn_cell_dim: int = field(default=512, metadata={"help": "Width of the word-level layers."})
-    rnn_layers: int = field(default=2, metadata={"help": "Recurrent layers that tagger and parser share."})
-    rnn_layers_tagger: int = field(default=1, metadata={"help": "Recurrent layers of the tagger alone."})
-    rnn_layers_parser: int = field(default=1, metadata={"help": "Recurrent layers of the parser alone."})
-    tags: str = field(default=",".join(ALL_TAGS), metadata={"help": "Columns to predict, joined by commas."})
-    tag_layers: int = field(default=1, metadata={"help": "Hidden layers of each tag's classifier."})
-    share_features: int = field(default=0, metadata={"help": "1 also scores FEATS feature by feature."})
-    parse: int = field(default=1, metadata={"help": "0 for a model without a parser."})
-    parser_layers: int = field(default=1, metadata={"help": "Hidden layers before each biaffine product."})
-    parser_deprel_dim: int = field(default=128, metadata={"help": "Width of the layers that label arcs."})
-    arc_distances: int = field(default=0, metadata={"help": "1 also scores each arc's direction and length."})
-    activation: str = field(default="tanh", metadata={"help": "Of the hidden layers: tanh or gelu."})
-    single_root: int = field(default=1, metadata={"help": "0 allows several roots in a sentence."})
-    dropout: float = field(default=0.5, metadata={"help": "Dropout rate."})
-    input_dropout_share: float = field(default=1.0, metadata={"help": "The inputs' rate is this times --dropout."})
+    """The network's hyperparameters, under the original's names. The defaults are the paper's."""
+
+    we_dim: Count = hyperparameter(512, "Width of the learned word embedding (WE); 0 for none.")
+    cle_dim: Count = hyperparameter(256, "Width of the GRUs of the character-level embedding (CLE); 0 for none.")
+    max_form_len: Count = hyperparameter(0, "The CLE reads so many characters of a form; 0 for all.")
+    variant_dim: PositiveCount = hyperparameter(128, "Width of the embedding that tells treebanks apart.")
+    contextual_float16: bool = hyperparameter(False, "1 rounds the vectors of float32 caches to float16.")
+    rnn_cell: Literal["LSTM", "GRU"] = hyperparameter("LSTM", "The word-level recurrent cell: LSTM or GRU.")
+    rnn_cell_dim: PositiveCount = hyperparameter(512, "Width of the word-level layers.")
+    rnn_layers: Count = hyperparameter(2, "Recurrent layers that the tagger and the parser share.")
+    rnn_layers_tagger: Count = hyperparameter(1, "Recurrent layers of the tagger alone.")
+    rnn_layers_parser: Count = hyperparameter(1, "Recurrent layers of the parser alone.")
+    tags: str = hyperparameter(",".join(names_in("tagger")), "The tagger's outputs, joined by commas.")
+    tag_layers: Count = hyperparameter(1, "Hidden layers of each tag's classifier.")
+    share_features: bool = hyperparameter(False, "1 also scores FEATS feature by feature.")
+    parse: bool = hyperparameter(True, "0 makes a model without a parser.")
+    parser_layers: Count = hyperparameter(1, "Hidden layers before each biaffine product.")
+    parser_deprel_dim: PositiveCount = hyperparameter(128, "Width of the layers that label arcs.")
+    arc_distances: bool = hyperparameter(False, "1 also scores each arc's direction and length.")
+    activation: Literal["tanh", "gelu"] = hyperparameter("tanh", "The activation of hidden layers: tanh or gelu.")
+    single_root: bool = hyperparameter(True, "0 allows several roots in a sentence.")
+    dropout: Rate = hyperparameter(0.5, "The dropout rate.")
+    input_dropout_share: Annotated[float, Meta(ge=0, le=1)] = hyperparameter(
+        1.0, "The dropout rate of the inputs, as a share of the other layers' rate."
+    )
+    constants: Constants = field(default_factory=Constants)
 
     def __post_init__(self) -> None:
-        require_at_least(self, 1, "rnn_cell_dim", "parser_deprel_dim", "variant_dim")
-        require_at_least(self, 0, "we_dim", "cle_dim", "max_form_len", "tag_layers", "parser_layers")
-        require_at_least(self, 0, "rnn_layers", "rnn_layers_tagger", "rnn_layers_parser")
-        require_rates(self, "dropout")
-        require(0 <= self.input_dropout_share <= 1, "--input_dropout_share must be from 0 to 1")
-        require(self.activation in ("tanh", "gelu"), f"--activation must be tanh or gelu, not {self.activation!r}")
-        require(self.rnn_cell in ("LSTM", "GRU"), f"--rnn_cell must be LSTM or GRU, not {self.rnn_cell!r}")
-        tags = self.tag_names
-        require(
-            set(tags) <= set(ALL_TAGS) and len(set(tags)) == len(tags),
-            f"--tags takes some of {','.join(ALL_TAGS)}, each once, not {self.tags!r}",
-        )
-        require(self.outputs, "There is nothing to learn: --tags is empty and there is no parser")
+        known = names_in("tagger")
+        if len(set(self.tag_names) & set(known)) < len(self.tag_names):
+            raise InputError(f"`tags=` takes some of {','.join(known)}, each once, not {self.tags!r}")
+        if not self.outputs:
+            raise InputError("There is nothing to learn: `tags=` is empty and there is no parser")
 
     @property
     def tag_names(self) -> tuple[str, ...]:
+        """The names of the tagger's outputs."""
         return tuple(filter(None, self.tags.split(",")))
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return self.tag_names + (("HEAD", "DEPREL") if self.parse else ())
+        """The names of all outputs. Each is a key of `treebank.outputs.OUTPUTS`."""
+        return self.tag_names + (names_in("parser") if self.parse else ())
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sizes:
-    """What the data, not the user, decides about the network."""
+    """The dimensions of the network that the training data decides, and not the user."""
 
-    forms: int
+    forms: int  # The sizes of the vocabularies.
     characters: int
     variants: int
-    classes: dict[str, int]
-    features: list[list[int]]  # Those of each FEATS class.
-    word_vectors: int  # Widths; 0 where there is no such input.
-    contextual: int
-    attention_heads: int = 0  # Of the encoders that give their attention too.
+    classes: dict[str, int]  # The number of classes of each output but HEAD, by the output's name.
+    features: list[list[int]]  # For each FEATS class, the ids of the single features that it consists of.
+    word_vectors: int  # The width of the frozen word vectors, or 0 without any.
+    contextual: int  # The total width of the contextual vectors, without the columns of attention.
+    attention_heads: int = 0  # The attention heads of all encoders whose attention is read.

@@ -8,13 +8,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.features.vocabulary import UNKNOWN
 from udpipe_future.network.architecture import VECTORS, Execution, build_models
+from udpipe_future.network.backend import Placement, placed
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.products import Products
-from udpipe_future.network.runtime import Placement, placed
+from udpipe_future.support.errors import InputError
 
 
 def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from udpipe_future.features.attention import TARGETS
+from udpipe_future.features.contextual.attention import TARGETS
 from udpipe_future.network.arcs import ArcDistances
 from udpipe_future.network.layers import Shape, serializable
 from udpipe_future.network.packing import Tensor, coordinates, permute, starts_of, take

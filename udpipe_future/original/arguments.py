@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.training.config import HYPERPARAMETERS
 
 _COMMON = (
@@ -53,7 +53,7 @@ def _common(command: str, program: str, names: tuple[str, ...]) -> argparse.Argu
     parser = _Parser(f"udpipe-future {command}", description=f"Train or predict with the command line of {program}.")
     for name in names:
         field = HYPERPARAMETERS[name]
-        parser.add_argument(f"--{name}", type=type(field.default), help=field.metadata["help"])
+        parser.add_argument(f"--{name}", type=field.type, help=field.help)
     parser.add_argument("--exp", help="The experiment's name.")
     parser.add_argument("--predict_input", help="The file to annotate.")
     parser.add_argument("--predict_output", help="The file to write.")

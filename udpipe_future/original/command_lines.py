@@ -7,9 +7,6 @@ import glob
 from collections.abc import Sequence
 from pathlib import Path
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import write_text
-from udpipe_future.hardware import Hardware, available_cores
 from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.original.arguments import future_parser, hyperparameters, udpipe2_parser
 from udpipe_future.original.fit_check import require_fit
@@ -22,7 +19,10 @@ from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, load_model
 from udpipe_future.pipeline.model import Model
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.pipeline.prediction import Predictor, Settings
-from udpipe_future.progress import Progress
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import write_text
+from udpipe_future.support.hardware import Hardware, available_cores
+from udpipe_future.support.progress import Progress
 from udpipe_future.training import record
 from udpipe_future.training.job import Job
 from udpipe_future.training.tokenizers import NO_TOKENIZER

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.features.vocabulary import ROOT
 from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import Model
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence
 
 SAMPLE_SENTENCES = 300

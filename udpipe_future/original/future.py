@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Arrays
 from udpipe_future.features.vocabulary import RESERVED, Vocabularies, Vocabulary
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.files import PathLike
-from udpipe_future.hardware import Hardware
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.original.arguments import hyperparameters
 from udpipe_future.original.weights import read_checkpoint
 from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.sentence import Sentence

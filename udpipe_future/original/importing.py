@@ -6,10 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.embedder import EmbedderRequest, load_embedder
-from udpipe_future.files import PathLike, read_lines
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
 from udpipe_future.original.arguments import future_parser
 from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import CHECKPOINT, future_model
@@ -19,7 +16,11 @@ from udpipe_future.pipeline.claim import claim, require_free
 from udpipe_future.pipeline.contextual import Embedders, require_fitting_caches
 from udpipe_future.pipeline.folder import save_model
 from udpipe_future.pipeline.model import ContextualInput, Model
-from udpipe_future.progress import silent
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import silent
+from udpipe_future.support.reading import read_lines
 from udpipe_future.training.data import open_examples
 from udpipe_future.training.examples import vectors_of
 from udpipe_future.training.tokenizers import read_tokenizer

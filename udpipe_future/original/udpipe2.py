@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from udpipe_future.errors import InputError, unreadable
-from udpipe_future.features.embedder import EmbedderRecord
+from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import RESERVED, Vocabularies, Vocabulary
-from udpipe_future.hardware import Hardware
 from udpipe_future.original.arguments import DEFAULT_WEMBEDDING_MODEL, hyperparameters
 from udpipe_future.original.weights import read_checkpoint
 from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.tokenizers import read_tokenizer
 

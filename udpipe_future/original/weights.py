@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from udpipe_future.errors import InputError, unreadable
 from udpipe_future.features.arrays import Arrays
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.network import backend
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.hardware import Hardware
 
 _STACKS = {"shared": "word-level-rnn", "tagger": "word-level-rnn-tag", "parser": "word-level-rnn-parser"}
 _EMBEDDINGS = ("word", "character", "variant", *TAGS_READ_BY_PARSER)
@@ -21,7 +21,7 @@ _BIAFFINE = {"dependent_bias": "deps_bias", "head_bias": "roots_bias", "kernel":
 def read_checkpoint(prefix: Path, config: NetworkConfig, hardware: Hardware) -> Arrays:
     if not Path(f"{prefix}.index").is_file():
         raise InputError(f"There is no checkpoint {prefix}: {prefix.name}.index is missing")
-    runtime.load_tensorflow(hardware)
+    backend.load_tensorflow(hardware)
     import tensorflow as tf
 
     with unreadable(prefix, "a TensorFlow 1 checkpoint"):

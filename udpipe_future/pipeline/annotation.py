@@ -11,12 +11,12 @@ import numpy as np
 from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.decoding.decoder import Decoder, average
 from udpipe_future.decoding.reranking import reranked
-from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats, sorted_batches
-from udpipe_future.files import printable
-from udpipe_future.network.config import ALL_TAGS
 from udpipe_future.pipeline.model import Model
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import printable
 from udpipe_future.treebank.checks import tree_problems
+from udpipe_future.treebank.outputs import names_in
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 
 Decoding = Literal["best", "original"]
@@ -128,7 +128,7 @@ def _annotate_batch(
             raise InputError(
                 f"{place}: {model.name} gives NaN. Its weights or the sentence's vectors are out of range."
             )
-    for tag in ALL_TAGS:
+    for tag in names_in("tagger"):
         if options.tag and tag in scores[0]:
             decoder.tags(words, tag, average([each[tag] for each in scores]))
     if not (options.parse and "HEAD" in scores[0]):

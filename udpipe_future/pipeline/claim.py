@@ -7,9 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import writing
 from udpipe_future.pipeline.folder import CONFIG, STAGED, UNFINISHED, deliver
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import writing
 
 LOCK = ".lock"
 

@@ -9,14 +9,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats
-from udpipe_future.features.attention import split_attention
-from udpipe_future.features.cache import Cache, joined
-from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, embed_rounded, forms_for, load_embedder
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.attention import split_attention
+from udpipe_future.features.contextual.cache import Cache, joined
+from udpipe_future.features.contextual.embedder import (
+    Embedder,
+    EmbedderRequest,
+    Forms,
+    embed_rounded,
+    forms_for,
+    load_embedder,
+)
 from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import ContextualInput, Model
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import Sentence
 
 SENTENCES_RECOMPUTED = 3
@@ -48,7 +55,7 @@ def require_same_vectors(embedders: Sequence[Embedder], caches: Sequence[Cache],
     first = sentences[:SENTENCES_RECOMPUTED]
     computed = joined([np.concatenate(embedder.embed(_forms(first, embedder))) for embedder in embedders])
     cached = joined([np.concatenate([cache[index] for index in range(len(first))]) for cache in caches])
-    parts = [(embedder.record.dim, embedder.record.heads) for embedder in embedders]
+    parts = [(embedder.record.dim, embedder.record.attention_heads) for embedder in embedders]
     if _mean_cosine(split_attention(computed, parts)[0], split_attention(cached, parts)[0]) < MIN_MEAN_COSINE:
         expected = " + ".join(str(embedder.record) for embedder in embedders)
         raise InputError(

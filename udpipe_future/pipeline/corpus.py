@@ -13,8 +13,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from udpipe_future.errors import InputError, changed_names
-from udpipe_future.files import (
+from udpipe_future.pipeline.corpus_plan import Plan
+from udpipe_future.pipeline.pipeline import word_count
+from udpipe_future.pipeline.prediction import Predictor, Source
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import (
     file_digest,
     is_stream,
     require_not_inputs,
@@ -23,10 +26,7 @@ from udpipe_future.files import (
     write_text,
     writing,
 )
-from udpipe_future.pipeline.corpus_plan import Plan
-from udpipe_future.pipeline.pipeline import word_count
-from udpipe_future.pipeline.prediction import Predictor, Source
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.progress import Progress, silent
 from udpipe_future.treebank.formats import format_as
 
 log = logging.getLogger(__name__)
@@ -152,3 +152,7 @@ def _read_journal(path: Path) -> dict[str, Description]:
             name, description = json.loads(line)
             entries[name] = description
     return entries
+
+
+def changed_names(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [name for name in {**now, **before} if before.get(name) != now.get(name)]

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import (
+from udpipe_future.pipeline.prediction import Settings, Source
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import (
     STANDARD_STREAM,
     PathLike,
     names_folder,
@@ -15,7 +16,6 @@ from udpipe_future.files import (
     require_not_inputs,
     without_compression,
 )
-from udpipe_future.pipeline.prediction import Settings, Source
 from udpipe_future.treebank.formats import OUTPUT_SUFFIXES, format_by_suffix
 
 

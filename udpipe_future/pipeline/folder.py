@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from udpipe_future.errors import InputError, require_known_version, unreadable
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
-from udpipe_future.files import PathLike, printable, write_text
-from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.model import Model, ModelConfig
+from udpipe_future.support.errors import InputError, require_known_version, unreadable
+from udpipe_future.support.files import PathLike, printable, write_text
+from udpipe_future.support.hardware import Hardware
 
 FORMAT_NAME, FORMAT_VERSION = "udpipe-future model", 1
 CONFIG, VOCABULARIES, WEIGHTS = "config.json", "vocabularies.json", "weights.npz"

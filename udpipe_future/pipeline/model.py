@@ -1,24 +1,24 @@
 """A trained model in memory."""
 
-import dataclasses
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from udpipe_future.decoding.calibration import Calibration
-from udpipe_future.features.attention import COLUMNS_PER_HEAD
 from udpipe_future.features.batches import Featurizer
-from udpipe_future.features.embedder import EmbedderRecord
+from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
+from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import CLASSES, Vocabularies
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.network import backend
 from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.support.hardware import Hardware
 
 if TYPE_CHECKING:
     from udpipe_future.network.network import Network
@@ -31,7 +31,7 @@ class ContextualInput:
 
     @property
     def heads(self) -> int:
-        return self.embedder.heads if self.embedder else 0
+        return self.embedder.attention_heads if self.embedder else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,14 +43,14 @@ class ModelConfig:
     calibration: dict[str, Calibration] = field(default_factory=dict)  # By column.
 
     def to_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return dict(msgspec.to_builtins(self))
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ModelConfig":
         return cls(
-            network=NetworkConfig(**data["network"]),
+            network=msgspec.convert(data["network"], NetworkConfig, strict=False),
             contextual=tuple(
-                ContextualInput(item["dim"], item["embedder"] and EmbedderRecord(**item["embedder"]))
+                ContextualInput(item["dim"], item["embedder"] and msgspec.convert(item["embedder"], EmbedderRecord))
                 for item in data["contextual"]
             ),
             faithful=data["faithful"],
@@ -78,7 +78,7 @@ class Model:
 
     @functools.cached_property
     def network(self) -> "Network":
-        placement = runtime.start(self.hardware, may_reduce_precision=not (self.config.faithful or self.training))
+        placement = backend.start(self.hardware, may_reduce_precision=not (self.config.faithful or self.training))
         from udpipe_future.network.network import Network
 
         network = Network(self.config.network, self.sizes, placement, self.stored_weights, self.training)

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypedDict, Unpack
 
-from udpipe_future.errors import InputError
 from udpipe_future.pipeline.annotation import Decoding, Options, Vectors, annotate, variant_for
 from udpipe_future.pipeline.contextual import Embedders
 from udpipe_future.pipeline.model import Model
-from udpipe_future.streams import chunks
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.document import Document
 from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.sentence import Sentence

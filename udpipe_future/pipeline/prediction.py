@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from udpipe_future.features.cache import Cache, checked, joined
-from udpipe_future.files import PathLike, display_name, is_stream
+from udpipe_future.features.contextual.cache import Cache, checked, joined
 from udpipe_future.pipeline.annotation import Options, Vectors, predicted_columns
 from udpipe_future.pipeline.contextual import require_fitting_caches
 from udpipe_future.pipeline.pipeline import CHUNK_WORDS, Pipeline, word_count
-from udpipe_future.streams import chunks, in_background
+from udpipe_future.support.files import PathLike, display_name, is_stream
+from udpipe_future.support.streams import chunks, in_background
 from udpipe_future.treebank.formats import InputFormat, OutputFormat, format_by_suffix, read_sentences
 from udpipe_future.treebank.names import treebank_name
 from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, EMPTY, Sentence

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from udpipe_future.errors import InputError
-from udpipe_future.hardware import Hardware
-from udpipe_future.network.config import ALL_TAGS
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.model import Model
 from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.treebank.outputs import names_in
 
 log = logging.getLogger(__name__)
 
@@ -115,5 +115,9 @@ def _entries(text: str) -> list[Entry]:
 
 def _components(model: Model, variant: str) -> list[str]:
     outputs = set(model.config.network.outputs)
-    has = {"tokenizer": variant in model.tokenizers, "tagger": outputs & set(ALL_TAGS), "parser": "HEAD" in outputs}
+    has = {
+        "tokenizer": variant in model.tokenizers,
+        "tagger": outputs & set(names_in("tagger")),
+        "parser": "HEAD" in outputs,
+    }
     return [name for name, present in has.items() if present]

@@ -12,10 +12,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from udpipe_future.errors import InputError
 from udpipe_future.server.limits import Admission, Busy, Limits
 from udpipe_future.server.metrics import Metrics
 from udpipe_future.server.parameters import Parameters, parse_parameters, read_body
+from udpipe_future.support.errors import InputError
 
 log = logging.getLogger(__name__)
 

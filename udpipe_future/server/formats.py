@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import ufal.udpipe
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank import native
 from udpipe_future.treebank.conllu import parse_lines
 from udpipe_future.treebank.document import Document

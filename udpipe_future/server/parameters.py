@@ -13,8 +13,8 @@ from python_multipart import FormParser
 from python_multipart.multipart import parse_options_header
 from starlette.requests import Request
 
-from udpipe_future.errors import InputError
 from udpipe_future.server.limits import Limits
+from udpipe_future.support.errors import InputError
 
 URL_ENCODED, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 MAX_PARAMETERS = 1000

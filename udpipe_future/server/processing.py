@@ -6,14 +6,14 @@ import pickle
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import dataclass
 
-from udpipe_future.errors import InputError
 from udpipe_future.pipeline.annotation import Options
 from udpipe_future.pipeline.pipeline import Pipeline, word_count
 from udpipe_future.server import formats
 from udpipe_future.server.batcher import ROUND_WORDS, Batcher
 from udpipe_future.server.catalogue import Catalogue, Entry
 from udpipe_future.server.parameters import Parameters
-from udpipe_future.streams import chunks
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.sentence import Sentence
 
 PIECES_AHEAD = 2  # So that the next one is waiting when a round ends.

@@ -6,8 +6,8 @@ from collections.abc import AsyncGenerator, Iterable
 from typing import Any
 
 from udpipe_future import __version__
-from udpipe_future.errors import InputError
 from udpipe_future.server.catalogue import Entry
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.formats import CONFIDENCE_KEYS
 from udpipe_future.treebank.sentence import Sentence, Word, attributes_of
 from udpipe_future.treebank.svg import Tree, trees_svg

@@ -6,7 +6,7 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 MAX_HEAD_BYTES = 1 << 18  # Of the request's line and headers, and so of a query string.
 GRACE_SECONDS = 60

@@ -12,9 +12,9 @@ import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from udpipe_future.errors import InputError
 from udpipe_future.pipeline.model import Model
-from udpipe_future.progress import Progress
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.progress import Progress
 from udpipe_future.training.checkpoint import TrainingState
 from udpipe_future.training.dev import DevSet, overall
 from udpipe_future.training.schedule import Schedule

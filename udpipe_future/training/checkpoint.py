@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from udpipe_future.errors import unreadable
-from udpipe_future.files import replacing
 from udpipe_future.network.network import Network
+from udpipe_future.support.errors import unreadable
+from udpipe_future.support.files import replacing
 
 FILE, BEST_FILE = "checkpoint.npz", "epoch-{}.npz"
 

@@ -6,14 +6,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.cache import Cache, checked
-from udpipe_future.features.cache_folder import provide_caches
-from udpipe_future.features.embedder import EmbedderRequest, forms_for
-from udpipe_future.files import PathLike, printable
-from udpipe_future.hardware import Hardware
+from udpipe_future.features.contextual.cache import Cache, checked
+from udpipe_future.features.contextual.embedder import EmbedderRequest, forms_for
+from udpipe_future.features.contextual.store import provide_caches
 from udpipe_future.pipeline.contextual import describe_caches, require_fitting_caches
-from udpipe_future.progress import Progress
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, printable
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress
 from udpipe_future.training.examples import Example
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.conllu import format_sentence

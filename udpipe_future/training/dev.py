@@ -9,7 +9,7 @@ from udpipe_future.evaluation.scores import METRICS, metrics_of, score
 from udpipe_future.features.vocabulary import CLASSES, is_gap
 from udpipe_future.pipeline.annotation import Options, annotate
 from udpipe_future.pipeline.model import Model
-from udpipe_future.streams import chunks
+from udpipe_future.support.streams import chunks
 from udpipe_future.training.examples import Example, vectors_of
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
 

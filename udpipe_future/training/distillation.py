@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from udpipe_future.child import call_in_child
-from udpipe_future.errors import InputError
-from udpipe_future.files import PathLike, file_digest, is_stream
-from udpipe_future.hardware import Hardware
 from udpipe_future.pipeline.corpus import predict_corpus
 from udpipe_future.pipeline.corpus_plan import Plan, plan_corpus
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.pipeline.prediction import Predictor, Settings, Source
-from udpipe_future.progress import Progress
+from udpipe_future.support.child import call_in_child
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, file_digest, is_stream
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress
 from udpipe_future.training.examples import Example, count_words
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.formats import InputFormat, format_by_suffix

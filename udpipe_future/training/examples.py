@@ -10,7 +10,7 @@ import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats
 from udpipe_future.features.batches import NO_TARGET, with_word_dropout
-from udpipe_future.features.cache import Cache, joined, sentence_hash
+from udpipe_future.features.contextual.cache import Cache, joined, sentence_hash
 from udpipe_future.features.vocabulary import CLASSES, UNKNOWN
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.config import TrainingConfig

@@ -8,11 +8,11 @@ import keras
 import tensorflow as tf
 
 from udpipe_future.features.arrays import Arrays
+from udpipe_future.network.backend import placed
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.network import Network, input_signature
-from udpipe_future.network.runtime import placed
 from udpipe_future.pipeline.model import Model
-from udpipe_future.progress import Progress
+from udpipe_future.support.progress import Progress
 from udpipe_future.training.callbacks import EndOfEpoch, FollowSchedule, TensorBoardLog
 from udpipe_future.training.checkpoint import TrainingState
 from udpipe_future.training.config import TrainingConfig

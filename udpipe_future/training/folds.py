@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from udpipe_future.errors import InputError
 from udpipe_future.evaluation.tables import Cell, Table
-from udpipe_future.files import require_not_inputs, write_text
 from udpipe_future.pipeline.annotation import Options
 from udpipe_future.pipeline.claim import claim, require_free
 from udpipe_future.pipeline.folder import CONFIG, load_model
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import require_not_inputs, write_text
+from udpipe_future.support.progress import Progress, silent
 from udpipe_future.training.dev import is_known, predict
 from udpipe_future.training.examples import Example, bucket
 from udpipe_future.training.job import Job, open_inputs

@@ -7,12 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, load_embedder
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, load_embedder
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.files import PathLike
-from udpipe_future.hardware import Hardware
-from udpipe_future.network import runtime
+from udpipe_future.network import backend
 from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.pipeline.contextual import (
     describe_caches,
@@ -22,7 +19,10 @@ from udpipe_future.pipeline.contextual import (
 )
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.model import ContextualInput, Model
-from udpipe_future.progress import Progress
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress
 from udpipe_future.training.data import CachePaths, Treebanks, open_examples
 from udpipe_future.training.dev import DevSet
 from udpipe_future.training.distillation import Lesson
@@ -101,7 +101,7 @@ def open_inputs(job: Job, progress: Progress) -> Iterator[Inputs]:
     tokenizer = read_tokenizer(job.tokenizer) if job.tokenizer and job.tokenizer != NO_TOKENIZER else None
     lesson = Lesson.plan(job.text, job.teacher, job.text_format, job.encoding) if job.text or job.teacher else None
     if job.hardware.device == "gpu":
-        runtime.start(job.hardware)
+        backend.start(job.hardware)
 
     if initial and not job.train_caches:
         requests = requests_for(initial, job.contextual)
@@ -160,7 +160,7 @@ def _resolve_preset(job: Job, initial: Model | None) -> Preset:
     preset = dataclasses.replace(
         preset, network=config.network, faithful=config.faithful, empty_lemmas=config.empty_lemmas, encoders=()
     ).with_hyperparameters(job.hyperparameters)
-    for name, value in dataclasses.asdict(config.network).items():
+    for name, value in vars(config.network).items():
         if name not in NOT_IN_WEIGHTS and getattr(preset.network, name) != value:
             raise InputError(f"--{name} cannot change with --init: in {initial.name} it is {value}")
     return preset

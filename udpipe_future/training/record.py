@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from udpipe_future.errors import InputError, changed_names, require_known_version, unreadable
 from udpipe_future.pipeline.model import Model
+from udpipe_future.support.errors import InputError, require_known_version, unreadable
 from udpipe_future.training.job import Inputs, Job
 from udpipe_future.training.schedule import Schedule
 
@@ -25,7 +25,7 @@ def settings_of(inputs: Inputs) -> Record:
     """All that decides the model. A run is resumed only if it is unchanged."""
     caches = dict.fromkeys(cache for example in inputs.examples for cache in example.caches)
     return {
-        **dataclasses.asdict(inputs.preset.network),
+        **{name: value for name, value in vars(inputs.preset.network).items() if name != "constants"},
         **dataclasses.asdict(inputs.preset.training),
         "partial": inputs.job.partial,
         "precision": inputs.job.hardware.precision,
@@ -76,3 +76,7 @@ def require_same(settings: Record, folder: Path) -> None:
             f"Cannot resume, since these differ from {folder / FILE}: {', '.join(changes)}. "
             "--overwrite, without --resume, starts anew."
         )
+
+
+def changed_names(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [name for name in {**now, **before} if before.get(name) != now.get(name)]

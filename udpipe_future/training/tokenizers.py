@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from udpipe_future.child import call_in_child
-from udpipe_future.errors import InputError, unreadable
-from udpipe_future.files import PathLike, replacing
 from udpipe_future.pipeline.model import Model
-from udpipe_future.progress import Progress
+from udpipe_future.support.child import call_in_child
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.files import PathLike, replacing
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.spacing import original_text
 from udpipe_future.treebank.tokenizer import Tokenizer, train_tokenizer
@@ -36,7 +35,7 @@ def trained_tokenizer(sentences: Sequence[Sentence], dev: Sequence[Sentence] = (
     most, options = (MAX_EPOCHS, "") if _spaces_mark_words(sentences) else (MAX_FASTER_EPOCHS, FASTER)
     epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), most)
     log.info("Training a tokenizer on %s for %d epochs", sentences[0].source, epochs)
-    return call_in_child(_train, sentences, dev, f"epochs={epochs};{options}")
+    return call_in_child(train_tokenizer, sentences, dev, f"epochs={epochs};{options}")
 
 
 def tokenizers_for(
@@ -70,7 +69,3 @@ def _spaces_mark_words(sentences: Sequence[Sentence]) -> bool:
     words = [form for sentence in sentences for form, _ in sentence.tokens() if any(map(str.isalnum, form))]
     with_spaces = sum(" " in form for form in words)
     return len(original_text(sentences).split()) >= 0.9 * len(words) and with_spaces <= 0.05 * len(words)
-
-
-def _train(sentences: Sequence[Sentence], dev: Sequence[Sentence], options: str, progress: Progress) -> bytes:
-    return train_tokenizer(sentences, dev, options)

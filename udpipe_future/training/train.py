@@ -5,15 +5,15 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.vocabulary import CLASSES, Vocabularies
-from udpipe_future.files import PathLike, write_text
-from udpipe_future.network import runtime
+from udpipe_future.network import backend
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.pipeline.claim import claim, is_interrupted, require_free
 from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, save_model
 from udpipe_future.pipeline.model import Model, ModelConfig
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, write_text
+from udpipe_future.support.progress import Progress, silent
 from udpipe_future.training import record
 from udpipe_future.training.dev import DevSet, calibrate, filled_columns
 from udpipe_future.training.distillation import mixed
@@ -68,7 +68,7 @@ def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, p
         examples = mixed(examples, taught)
         schedule = Schedule.fit(config, len(examples), count_words(examples))
 
-        runtime.load_tensorflow(job.hardware)
+        backend.load_tensorflow(job.hardware)
         from udpipe_future.training import checkpoint
         from udpipe_future.training.fit import fit, seed_everything
 
@@ -142,4 +142,4 @@ def _for_the_data(network: NetworkConfig, examples: Sequence[Example], partial: 
     tags = [tag for tag in network.tag_names if not partial or CLASSES[tag] in filled]
     if network.parse and "head" not in filled:
         log.warning("The training data has no trees, so the model will have no parser")
-    return dataclasses.replace(network, tags=",".join(tags), parse=int(bool(network.parse) and "head" in filled))
+    return dataclasses.replace(network, tags=",".join(tags), parse=network.parse and "head" in filled)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import PathLike, display_name
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, display_name
 from udpipe_future.treebank.conllu import Report, read_conllu
 from udpipe_future.treebank.sentence import Sentence
 

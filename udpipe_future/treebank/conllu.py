@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NoReturn
 
-from udpipe_future.errors import InputError
-from udpipe_future.files import PathLike, display_name, read_lines
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, display_name
+from udpipe_future.support.reading import read_lines
 from udpipe_future.treebank import limits
 from udpipe_future.treebank.sentence import EMPTY, MULTIWORD_TOKEN, Sentence, Word
 

@@ -8,12 +8,13 @@ import shutil
 import tarfile
 from pathlib import Path, PurePosixPath
 
-from udpipe_future.errors import InputError, unreadable
-from udpipe_future.files import read_tsv, replacing
+from udpipe_future.support.errors import InputError, unreadable
+from udpipe_future.support.files import replacing
+from udpipe_future.support.reading import read_tsv
+from udpipe_future.support.web import downloaded
 from udpipe_future.treebank.checks import read_checked
 from udpipe_future.treebank.conllu import refuse
 from udpipe_future.treebank.sentence import EMPTY
-from udpipe_future.web import downloaded
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
-from udpipe_future.files import PathLike, display_name, is_stream, read_lines, read_text, without_compression
-from udpipe_future.streams import in_background
+from udpipe_future.support.files import PathLike, display_name, is_stream, without_compression
+from udpipe_future.support.reading import read_lines, read_text
+from udpipe_future.support.streams import in_background
 from udpipe_future.treebank.conllu import format_sentence, read_conllu
 from udpipe_future.treebank.drawing import draw_tree
 from udpipe_future.treebank.sentence import Sentence, Word, with_attributes

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from udpipe_future.files import PathLike, printable, without_compression
+from udpipe_future.support.files import PathLike, printable, without_compression
 
 _CODE = re.compile(r"([a-z]{2,3})_[a-z0-9]+(?=$|[-.])")
 _SPLIT = re.compile(r"(?<=-ud-)(train|dev|test)")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import ufal.udpipe
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.sentence import Sentence
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from udpipe_future.files import TEXT_PIECE_CHARACTERS
-from udpipe_future.streams import chunks
+from udpipe_future.support.reading import TEXT_PIECE_CHARACTERS
+from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word, with_attributes
 from udpipe_future.treebank.spacing import space_attributes

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import ufal.udpipe
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank import native
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS, MAX_SENTENCE_WORDS, size_problem
 from udpipe_future.treebank.sentence import Sentence
 

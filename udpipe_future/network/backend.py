@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from udpipe_future.errors import InputError
-from udpipe_future.hardware import Hardware, has_bfloat16, keep_freed_memory
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware, has_bfloat16, keep_freed_memory
 
 
 class Placement(NamedTuple):

@@ -5,7 +5,6 @@ and a hash of each sentence in its member's comment.
 """
 
 import contextlib
-import dataclasses
 import hashlib
 import json
 import zipfile
@@ -14,13 +13,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
+import msgspec
 import numpy as np
 from numpy.lib import format as npy
 
-from udpipe_future.errors import InputError, require_known_version, unreadable
 from udpipe_future.features.arrays import Floats
-from udpipe_future.features.embedder import EmbedderRecord, Forms, forms_for
-from udpipe_future.files import PathLike
+from udpipe_future.features.contextual.embedder import EmbedderRecord, Forms, forms_for
+from udpipe_future.support.errors import InputError, require_known_version, unreadable
+from udpipe_future.support.files import PathLike
 from udpipe_future.treebank.sentence import Sentence
 
 FORMAT_NAME, FORMAT_VERSION = "udpipe-future cache", 1
@@ -34,7 +34,7 @@ def sentence_hash(forms: Forms) -> bytes:
 def write_cache(path: Path, record: EmbedderRecord, source: str, members: Iterable[tuple[bytes, Floats]]) -> None:
     header = {"format": FORMAT_NAME, "version": FORMAT_VERSION, "source": source}
     with zipfile.ZipFile(path, "w") as archive:
-        archive.comment = json.dumps({**header, "embedder": dataclasses.asdict(record)}).encode()
+        archive.comment = json.dumps({**header, "embedder": msgspec.to_builtins(record)}).encode()
         for index, (digest, vectors) in enumerate(members):
             member = zipfile.ZipInfo(f"arr_{index}")
             member.comment = digest
@@ -55,7 +55,7 @@ class Cache(contextlib.AbstractContextManager["Cache"]):
             if FORMAT_NAME.encode() in self._archive.comment:
                 header = json.loads(self._archive.comment)
                 require_known_version(path, header["version"], FORMAT_VERSION)
-                self.record, self.source = EmbedderRecord(**header["embedder"]), header["source"]
+                self.record, self.source = msgspec.convert(header["embedder"], EmbedderRecord), header["source"]
         self.dim = self.record.dim if self.record else self.shape(0)[1] if self._members else 0
 
     def __enter__(self) -> Self:

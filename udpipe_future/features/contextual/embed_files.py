@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from udpipe_future.errors import InputError
-from udpipe_future.features.cache import Cache
-from udpipe_future.features.cache_update import update_cache
-from udpipe_future.features.embedder import Embedder, EmbedderRequest, Forms, forms_for, load_embedder
-from udpipe_future.files import (
+from udpipe_future.features.contextual.cache import Cache
+from udpipe_future.features.contextual.embedder import Embedder, EmbedderRequest, Forms, forms_for, load_embedder
+from udpipe_future.features.contextual.update import update_cache
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import (
     STANDARD_STREAM,
     PathLike,
     display_name,
@@ -18,8 +18,8 @@ from udpipe_future.files import (
     require_not_inputs,
     without_compression,
 )
-from udpipe_future.hardware import Hardware
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress, silent
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.names import language_of
 

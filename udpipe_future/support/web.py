@@ -8,7 +8,7 @@ import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 TIMEOUT_SECONDS = 60
 

@@ -1,6 +1,6 @@
-"""Calling a function in a child process, which gives its memory back and dies with its parent.
+"""Calling a function in a child process, which gives its memory back when it ends, and dies with its parent.
 
-`multiprocessing` would run the caller's script again in the child, and leaves orphans after a kill.
+`multiprocessing` would run the caller's script again in the child, and would leave orphans after a kill.
 """
 
 import collections
@@ -16,14 +16,17 @@ import threading
 from collections.abc import Callable
 from typing import IO, Any, TypeVar, cast
 
-from udpipe_future.errors import InputError
-from udpipe_future.progress import Progress, silent
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.progress import Progress, silent
 
 T = TypeVar("T")
 
 
-def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progress = silent) -> T:
-    """`function(*arguments, progress)`. Its log messages, progress and `InputError` reach the caller."""
+def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progress | None = None) -> T:
+    """Return `function(*arguments)`, computed in a new process. Its log messages and errors reach the caller.
+
+    If `progress` is given, the function is called with that keyword too.
+    """
     pipe = subprocess.PIPE
     command = [sys.executable, "-P", "-m", __name__]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
@@ -34,21 +37,21 @@ def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progres
         drain.start()
         try:
             with contextlib.suppress(EOFError, BrokenPipeError):
-                pickle.dump((function, arguments), child.stdin)
+                pickle.dump((function, arguments, progress is not None), child.stdin)
                 child.stdin.flush()
-                return cast(T, _relay(child.stdout, progress))
+                return cast(T, _relay(child.stdout, progress or silent))
             child.wait()
         finally:
             child.kill()
             drain.join()
     output = b"".join(last_lines).decode(errors="replace")
-    how = (
-        f"was killed by signal {-child.returncode}" if child.returncode < 0 else f"ended with status {child.returncode}"
-    )
-    raise ChildProcessError(f"A child process {how}.\n{output}".rstrip())
+    if child.returncode < 0:
+        raise ChildProcessError(f"A child process was killed by signal {-child.returncode}.\n{output}".rstrip())
+    raise ChildProcessError(f"A child process ended with status {child.returncode}.\n{output}".rstrip())
 
 
 def _relay(messages: IO[bytes], progress: Progress) -> Any:
+    """Pass on the child's messages in the parent, until its result or its error arrives."""
     while True:
         kind, content = pickle.load(messages)
         if kind == "result":
@@ -62,6 +65,7 @@ def _relay(messages: IO[bytes], progress: Progress) -> Any:
 
 
 def _serve() -> None:
+    """Run in the child: read the call from standard input, and send all that it causes to standard output."""
     messages = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What libraries print must not mix with the messages.
 
@@ -74,10 +78,10 @@ def _serve() -> None:
             send("log", record)
 
     def exit_with_parent() -> None:
-        os.read(lifeline, 1)  # Returns when the parent's end of the pipe closes.
+        os.read(lifeline, 1)  # This returns only when the parent's end of the pipe closes.
         os._exit(1)
 
-    function, arguments = pickle.load(sys.stdin.buffer)
+    function, arguments, reports_progress = pickle.load(sys.stdin.buffer)
     lifeline = os.dup(0)  # On Windows, loading a library would wait for a pending read of standard input.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=exit_with_parent, daemon=True).start()
@@ -87,8 +91,9 @@ def _serve() -> None:
     logger = logging.getLogger("udpipe_future")
     logger.addHandler(Forward(cast(Any, None)))
     logger.setLevel(logging.INFO)
+    keywords = {"progress": lambda *state: send("progress", state)} if reports_progress else {}
     try:
-        send("result", function(*arguments, lambda *state: send("progress", state)))
+        send("result", function(*arguments, **keywords))
     except (InputError, OSError, MemoryError) as error:
         send("error", error)
 

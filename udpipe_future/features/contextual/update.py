@@ -9,13 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from udpipe_future.errors import InputError
 from udpipe_future.features.arrays import Floats
-from udpipe_future.features.cache import Cache, sentence_hash, write_cache
-from udpipe_future.features.embedder import Embedder, Forms, embed_rounded
-from udpipe_future.files import replacing, writing
-from udpipe_future.progress import Progress, silent
-from udpipe_future.streams import chunks
+from udpipe_future.features.contextual.cache import Cache, sentence_hash, write_cache
+from udpipe_future.features.contextual.embedder import Embedder, Forms, embed_rounded
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import replacing, writing
+from udpipe_future.support.progress import Progress, silent
+from udpipe_future.support.streams import chunks
 
 log = logging.getLogger(__name__)
 

@@ -13,14 +13,14 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from udpipe_future.child import call_in_child
-from udpipe_future.errors import InputError
-from udpipe_future.features.cache import sentence_hash
-from udpipe_future.features.cache_update import update_cache
-from udpipe_future.features.embedder import EmbedderRecord, EmbedderRequest, load_embedder
-from udpipe_future.hardware import Hardware
-from udpipe_future.locks import is_locked
-from udpipe_future.progress import Progress, silent
+from udpipe_future.features.contextual.cache import sentence_hash
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, load_embedder
+from udpipe_future.features.contextual.update import update_cache
+from udpipe_future.support.child import call_in_child
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.locks import is_locked
+from udpipe_future.support.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import platform
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from udpipe_future.errors import InputError
+from udpipe_future.support.errors import InputError
 
 Device = Literal["auto", "cpu", "gpu"]
 Precision = Literal["auto", "float32", "bfloat16", "int8"]

@@ -1,26 +1,30 @@
-"""The one exception that stands for a user's mistake, and the wording that its messages share."""
+"""The one exception that stands for a user's mistake, and the wording that its messages share.
+
+A message names an option as Python's keyword between backticks: `overwrite=True`, `input="text"`, or `cache=`
+without a value. The command line shows these as `--overwrite`, `--input text` and `--cache`, so the library never
+needs to know who called it. Log messages follow the same rule.
+"""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 
 class InputError(ValueError):
-    """Input that we cannot use. The message names the cause and the place, and is shown as it is."""
+    """The input cannot be used. The message names the cause and the place, and is meant for the user."""
 
 
 def require_known_version(path: object, found: int, newest: int) -> None:
+    """Refuse a stored file whose format is newer than this release can read."""
     if found > newest:
         raise InputError(f"{path} has format version {found}; upgrade udpipe-future to read it")
 
 
-def changed_names(before: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
-    """For a message that says why earlier work cannot be used."""
-    return [name for name in {**now, **before} if before.get(name) != now.get(name)]
-
-
 @contextlib.contextmanager
 def unreadable(path: object, expected: str) -> Iterator[None]:
-    """Name the file when a library fails on it. Damaged binary files raise almost any exception."""
+    """Turn any failure in the block into an error that names the file and says what it should have been.
+
+    Libraries raise almost any exception on a damaged binary file, so no narrower class would do.
+    """
     try:
         yield
     except (InputError, MemoryError):
@@ -34,7 +38,7 @@ def unreadable(path: object, expected: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around the imports of optional libraries."""
+    """Turn a failed import of an optional library into an error that says which extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,7 +1,7 @@
 import pytest
 
-from udpipe_future import hardware
-from udpipe_future.hardware import Hardware
+from udpipe_future.support import hardware
+from udpipe_future.support.hardware import Hardware
 
 
 @pytest.fixture(autouse=True)

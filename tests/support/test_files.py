@@ -1,6 +1,6 @@
 import gzip
 
-from udpipe_future.files import write_text
+from udpipe_future.support.files import write_text
 
 
 def test_a_suffix_compresses_in_any_case(tmp_path):

@@ -6,7 +6,7 @@ from filelock import FileLock, Timeout
 
 PARENT = """
 import sys, job
-from udpipe_future.child import call_in_child
+from udpipe_future.support.child import call_in_child
 call_in_child(job.hold, sys.argv[1], progress=lambda *state: print("held", flush=True))
 """
 JOB = """

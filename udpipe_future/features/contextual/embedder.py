@@ -1,0 +1,131 @@
+"""The interface to frozen encoders.
+
+An *encoder* is a pretrained network, such as BERT. An *embedder* is the class that runs an encoder and returns one
+vector for each word. Packages register their embedders under the entry points `udpipe_future.embedders`.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from udpipe_future.features.arrays import Floats
+from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.validation import Count
+from udpipe_future.treebank.sentence import EMPTY, Sentence, nfc
+
+# The words of one sentence, in NFC. An empty string is a word that shares the spelling of the word before it.
+Forms = Sequence[str]
+
+
+def forms_for(sentence: Sentence, options: Mapping[str, str]) -> list[str]:
+    """Return the forms that an embedder with these options reads.
+
+    Some treebanks spell only a multiword token, and give its words the form `_`. With the option `blanks=token`,
+    the first of those words is spelled like the token, and the others share that spelling.
+    """
+    forms = sentence.forms
+    if options.get("blanks") == "token" and EMPTY in forms:
+        for token, words in sentence.tokens():
+            if all(word.form == EMPTY for word in words):
+                for number, word in enumerate(words):
+                    forms[word.id - 1] = "" if number else nfc(token)
+    return forms
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbedderRequest:
+    """The embedder that a user or a model asks for. The embedder chooses whatever the request leaves open."""
+
+    kind: str  # The name of its entry point, such as `bert`.
+    name: str = ""  # The encoder's published name, or its path.
+    options: Mapping[str, str] = field(default_factory=dict)
+    # A preset's options. The embedder takes them as its defaults if they suit the encoder, and else ignores them.
+    suggested_options: Mapping[str, str] = field(default_factory=dict)
+    revision: str | None = None
+    language: str | None = None
+    faithful: bool = False  # Compute exactly what the original does, even where we would do better by default.
+    download: bool = True  # Whether the encoder may be downloaded.
+    trusted: bool = True  # It is False if a model's file named the encoder. Local files that can run code are refused.
+
+    @classmethod
+    def parse(cls, text: str, language: str | None = None, faithful: bool = False) -> "EmbedderRequest":
+        """Read a request in the form that users write: `KIND[:NAME][@OPTION=VALUE]...`."""
+        encoder, *options = re.split(r"@(?=\w+=)", text)
+        kind, _, name = encoder.partition(":")
+        pairs = dict(option.split("=", 1) for option in options)
+        return cls(kind=kind, name=name, options=pairs, language=language, faithful=faithful)
+
+    def with_defaults(self, **defaults: str) -> dict[str, str]:
+        """Return the requested options completed by the defaults. An option that has no default is refused."""
+        if unknown := sorted(self.options.keys() - defaults.keys()):
+            raise InputError(f"{self.kind} has no option {unknown[0]!r}; it has: {', '.join(defaults) or 'none'}")
+        return {**defaults, **self.options}
+
+
+class EmbedderRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """It says which vectors a cache holds or a model reads. The device and the precision are no part of it.
+
+    A record with only its `dim` stands for vectors of an unknown embedder, as in the original's caches.
+    """
+
+    dim: Count  # The width of a word's whole row, with the columns of attention.
+    kind: str = ""
+    name: str = ""
+    options: Mapping[str, str] = {}
+    weights: str = ""  # A hash of the encoder's files. An imported model knows only the name, and leaves it empty.
+    attention_heads: Count = msgspec.field(default=0, name="heads")  # `attention.py` describes their columns.
+    revision: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.attention_heads * COLUMNS_PER_HEAD > self.dim:
+            raise ValueError("its embedder's record has more attention heads than its rows can hold")
+
+    @property
+    def identity(self) -> str:
+        """A hash that is equal for equal vectors, so a local copy of an encoder equals the published one."""
+        described = json.dumps([self.kind, self.weights, self.options], sort_keys=True)
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+    @property
+    def argument(self) -> str:
+        """The text that requests this embedder."""
+        return f"{self.kind}:{self.name}" + "".join(f"@{key}={value}" for key, value in self.options.items())
+
+    def __str__(self) -> str:
+        if not self.kind:
+            return f"{self.dim}-wide vectors of an unknown embedder"
+        return self.argument + (f" (weights {self.weights[:8]})" if self.weights else "")
+
+
+class Embedder(Protocol):
+    """An embedder is built as `Embedder(request, hardware)`. It should load its weights only when `embed` is called."""
+
+    record: EmbedderRecord
+
+    def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
+        """Return an array [words, dim] for each sentence. It must not depend on the other sentences."""
+        ...
+
+
+def load_embedder(request: EmbedderRequest, hardware: Hardware) -> Embedder:
+    """Find the class that is registered for the request's kind, and build it."""
+    points = entry_points(group="udpipe_future.embedders")
+    if request.kind not in points.names:
+        raise InputError(f"There is no embedder {request.kind!r}; there are: {', '.join(sorted(points.names))}")
+    embedder: Embedder = points[request.kind].load()(request, hardware)
+    return embedder
+
+
+def embed_rounded(embedder: Embedder, sentences: Sequence[Forms], dtype: str = "float16") -> list[Floats]:
+    """Round the vectors as a cache does, so that the annotation is the same with and without a cache."""
+    limit = np.finfo(dtype).max
+    return [np.clip(vectors, -limit, limit).astype(dtype) for vectors in embedder.embed(sentences)]

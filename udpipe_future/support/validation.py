@@ -1,0 +1,49 @@
+"""Checking users' options against the type annotations of a dataclass, with msgspec."""
+
+import dataclasses
+import os
+import re
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from udpipe_future.support.errors import InputError
+
+T = TypeVar("T")
+
+Count = Annotated[int, Meta(ge=0)]
+PositiveCount = Annotated[int, Meta(ge=1)]
+Weight = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+Rate = Annotated[float, Meta(ge=0, lt=1)]
+
+
+def validated(kind: type[T], values: Mapping[str, Any]) -> T:
+    """Build the dataclass `kind` from keywords, or raise an error that names the first wrong one.
+
+    Values are converted where the meaning is plain: 1 becomes True, a list a tuple, and a path a string.
+    """
+    types = {field.name: field.type for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    converted = {}
+    for name, value in values.items():
+        if name not in types:
+            raise InputError(f"There is no option {name!r}")
+        try:
+            converted[name] = msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), types[name], strict=False)
+        except (msgspec.ValidationError, TypeError) as error:
+            reason = re.sub(r" - at `\$.*", "", str(error))
+            if get_origin(types[name]) is Literal:
+                reason = f"It is one of {', '.join(map(str, get_args(types[name])))}"
+            raise InputError(f"`{name}=` cannot be {value!r:.60}. {reason}.") from None
+    return kind(**converted)
+
+
+def _plain(value: Any) -> Any:
+    """Give msgspec the built-in form of a path, or of a NumPy number or array."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"A {type(value).__name__} is not accepted")
