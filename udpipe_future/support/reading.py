@@ -15,17 +15,17 @@ MAX_LINE_CHARACTERS = 1_000_000
 TEXT_PIECE_CHARACTERS = 20_000
 
 
-def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream the lines of a file, compressed or not, or of standard input."""
-    for number, line in enumerate(_read(path, encoding, None, MAX_LINE_CHARACTERS), 1):
+def read_lines(path: PathLike, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
+    """Stream the lines of a file, compressed or not, or of standard input. `errors` is as in Python's `open`."""
+    for number, line in enumerate(_read(path, encoding, errors, None, MAX_LINE_CHARACTERS), 1):
         if len(line) == MAX_LINE_CHARACTERS:
             raise InputError(f"{display_name(path)}:{number}: the line is past the limit of {len(line):,} characters")
-        yield line.removeprefix("\ufeff")  # Joining files with `cat` leaves byte order marks in the middle too.
+        yield line.removeprefix("\ufeff") if number == 1 else line
 
 
 def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     """The same with line ends as they are, and with very long lines in several pieces."""
-    pieces = _read(path, encoding, "", TEXT_PIECE_CHARACTERS)
+    pieces = _read(path, encoding, "strict", "", TEXT_PIECE_CHARACTERS)
     for first in pieces:
         yield first.removeprefix("\ufeff")
         yield from pieces
@@ -38,10 +38,10 @@ def read_tsv(path: Path) -> list[dict[str, str]]:
     )
 
 
-def _read(path: PathLike, encoding: str, newline: str | None, limit: int) -> Iterator[str]:
+def _read(path: PathLike, encoding: str, errors: str, newline: str | None, limit: int) -> Iterator[str]:
     count = 0
     try:
-        with _open(path, encoding, newline) as stream:
+        with _open(path, encoding, errors, newline) as stream:
             while piece := stream.readline(limit):
                 count += piece[-1] == "\n"
                 yield piece
@@ -57,7 +57,7 @@ def _read(path: PathLike, encoding: str, newline: str | None, limit: int) -> Ite
         raise InputError(f"{display_name(path)}: {error}") from None
 
 
-def _open(path: PathLike, encoding: str, newline: str | None) -> TextIO:
+def _open(path: PathLike, encoding: str, errors: str, newline: str | None) -> TextIO:
     if str(path) == STANDARD_STREAM:
-        return open(sys.stdin.fileno(), encoding=encoding, newline=newline, closefd=False)
-    return xopen(Path(path), "rt", encoding=encoding, newline=newline, threads=0)
+        return open(sys.stdin.fileno(), encoding=encoding, errors=errors, newline=newline, closefd=False)
+    return xopen(Path(path), "rt", encoding=encoding, errors=errors, newline=newline, threads=0)

@@ -71,6 +71,7 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[list[tuple[int, str]], bool]
     block: list[tuple[int, str]] = []
     size, has_tokens = 0, False
     for number, line in enumerate(lines, 1):
+        line = line.removeprefix("\ufeff")  # Joining files with `cat` leaves byte order marks in the middle.
         if line and not line.isspace():
             block.append((number, line := line.rstrip("\n")))
             size, has_tokens = size + len(line), has_tokens or not line.startswith(("#", '"#'))

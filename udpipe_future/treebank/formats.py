@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 InputFormat = Literal["conllu", "text", "lines", "horizontal", "vertical"]
 OutputFormat = Literal["conllu", "jsonl", "tree"]
 
-INPUT_SUFFIXES: dict[str, InputFormat] = {".conllu": "conllu", ".txt": "text"}
+INPUT_SUFFIXES: dict[str, InputFormat] = {
+    ".conllu": "conllu",
+    ".conll": "conllu",
+    ".conllx": "conllu",
+    ".txt": "text",
+    ".text": "text",
+}
 OUTPUT_SUFFIXES: dict[OutputFormat, str] = {"conllu": ".conllu", "jsonl": ".jsonl", "tree": ".tree"}
 CONFIDENCE_KEYS = {
     "upos": "UposConf", "xpos": "XposConf", "feats": "FeatsConf", "lemma": "LemmaConf",
@@ -30,9 +36,14 @@ def format_by_suffix(path: PathLike) -> InputFormat | None:
     return INPUT_SUFFIXES.get(without_compression(path).suffix.lower())
 
 
+def input_format_of(path: PathLike, kind: InputFormat | None = None) -> InputFormat:
+    """Return the format to read a file in: the given one, else the one that its suffix names, else CoNLL-U."""
+    return kind or format_by_suffix(path) or "conllu"
+
+
 def read_sentences(
     path: PathLike,
-    kind: InputFormat,
+    kind: InputFormat | None,
     tokenizer: Callable[[], "Tokenizer"],
     *,
     encoding: str = "utf-8",
@@ -40,6 +51,7 @@ def read_sentences(
     id_prefix: str = "",
 ) -> Iterator[Sentence]:
     source = display_name(path)
+    kind = input_format_of(path, kind)
     if kind == "conllu":
         return read_conllu(path, encoding)
     if kind in ("horizontal", "vertical"):

@@ -34,9 +34,14 @@ def require_usable(sentence: Sentence) -> None:
         raise InputError(f"{sentence.place()}: {problem}")
 
 
+def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Number the lines, and drop the byte order marks that joining files with `cat` leaves in the middle."""
+    return enumerate((line.removeprefix("\ufeff") for line in lines), 1)
+
+
 def parse_horizontal(lines: Iterable[str], source: str, id_prefix: str = "") -> Iterator[Sentence]:
     """A sentence per line. As in UDPipe, a no-break space stands for a space inside a word."""
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    filled = ((number, line) for number, line in _numbered(lines) if line.strip())
     for count, (number, line) in enumerate(filled, 1):
         forms = (form.replace("\u00a0", " ").strip(" ") for form in re.split("[ \t\n]+", line))
         yield sentence_of(list(filter(None, forms)), f"{id_prefix}{count}", source, number)
@@ -44,7 +49,7 @@ def parse_horizontal(lines: Iterable[str], source: str, id_prefix: str = "") -> 
 
 def parse_vertical(lines: Iterable[str], source: str, id_prefix: str = "") -> Iterator[Sentence]:
     """A word per line, in its first column; a blank line ends a sentence."""
-    runs = itertools.groupby(enumerate(lines, 1), lambda item: bool(item[1].strip()))
+    runs = itertools.groupby(_numbered(lines), lambda item: bool(item[1].strip()))
     for count, run in enumerate((run for filled, run in runs if filled), 1):
         cells = ((number, line.partition("\t")[0].strip(" \n")[: MAX_FORM_CHARACTERS + 1]) for number, line in run)
         numbers, forms = zip(*itertools.islice(cells, MAX_SENTENCE_WORDS + 1), strict=True)
