@@ -1,12 +1,11 @@
 """A word's vector is the mean over some layers, and then over its subwords."""
 
 import functools
-import json
 import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from udpipe_future.support.hardware import Hardware
 
 from .. import torch_runtime
 from ..identity import hash_files
+from .config import EncoderConfig, import_transformers, read_config
 from .files import defining_files, locate
 from .subwords import Ids, Splitter
 
@@ -32,6 +32,7 @@ BY_LANGUAGE = {
     "zh": "google-bert/bert-base-chinese",
     "ja": "google-bert/bert-base-chinese",
 }
+DEPTH_FOR_SUGGESTIONS = 12  # The layers that presets suggest were chosen for base models, which are this deep.
 MAX_POSITIONS = 512
 BATCH_SUBWORDS = {"cpu": 1024, "cuda": 32768}  # On a CPU, so many stay in its cache.
 UNKNOWN_SHARE, UNKNOWN_SAMPLE = 0.1, 50  # Warn past this share of unknown subwords, among at least so many.
@@ -50,18 +51,13 @@ class BertEmbedder:
         name = request.name or BY_LANGUAGE.get(request.language or "", MULTILINGUAL)
         if not request.name:
             log.info("bert is %s, the paper's model for %s", name, request.language or "an unnamed language")
-        windows = "disjoint" if request.faithful else "overlapping"
-        options = request.with_defaults(layers="", windows=windows, attention="", blanks="")
-        if options["blanks"] not in ("", "token"):
-            raise InputError(f"bert's option blanks takes only token, not {options['blanks']!r}")
-        if options["windows"] not in ("disjoint", "overlapping"):
-            raise InputError(f"bert's windows are disjoint or overlapping, not {options['windows']!r}")
         with needs_extra("bert"):
             self._folder = locate(name, request.revision, request.download)
         self._hardware, self._faithful, self._warned = hardware, request.faithful, False
         with unreadable(name, "a Hugging Face encoder"):
-            depth, self._dim = self._shape("num_hidden_layers", "hidden_size")
-            [heads] = self._shape("num_attention_heads") if options["attention"] else [0]
+            config = read_config(self._folder)
+        options = _complete_options(request, config)
+        depth, self._dim, heads = config.depth, config.dim, config.attention_heads
         self._layers = _parse_layers(options["layers"], 0, depth) or list(range(depth + 1))[-4:]
         self._watched = _parse_layers(options["attention"], 1, depth)
         options |= {"layers": _format_layers(self._layers), "attention": _format_layers(self._watched)}
@@ -107,17 +103,9 @@ class BertEmbedder:
                 states = states[len(window.ids) :]
         return results
 
-    def _shape(self, *names: str) -> list[int]:
-        """Only unusual names for these sizes are worth the seconds that transformers takes to load."""
-        config = json.loads((self._folder / "config.json").read_bytes())
-        if config.keys() >= set(names):
-            return [config[name] for name in names]
-        parsed = _transformers().AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
-        return [getattr(parsed, name) for name in names]
-
     @functools.cached_property
     def _loaded(self) -> _Loaded:
-        transformers = _transformers()
+        transformers = import_transformers()
         from .encoders import make_encoder
 
         placement = torch_runtime.start(self._hardware, may_reduce_precision=not self._faithful)
@@ -160,14 +148,18 @@ def _calibration_sentences(vocabulary: int) -> list[list[Ids]]:
     return [rng.randint(size, size=(30, 1)).tolist() for size in [vocabulary, min(vocabulary, 12_000)] * 16]
 
 
-def _transformers() -> Any:
-    with needs_extra("bert"):
-        import torch  # noqa: F401
-        import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
+def _complete_options(request: EmbedderRequest, config: EncoderConfig) -> dict[str, str]:
+    """Return the user's options, completed by a preset's if those suit the encoder, and then by our defaults."""
+    windows = "disjoint" if request.faithful else "overlapping"
+    defaults = {"layers": "", "windows": windows, "attention": "", "blanks": ""}
+    if config.is_like_bert and config.depth == DEPTH_FOR_SUGGESTIONS:
+        defaults |= request.suggested_options
+    options = request.with_defaults(**defaults)
+    if options["blanks"] not in ("", "token"):
+        raise InputError(f"bert's option blanks takes only token, not {options['blanks']!r}")
+    if options["windows"] not in ("disjoint", "overlapping"):
+        raise InputError(f"bert's windows are disjoint or overlapping, not {options['windows']!r}")
+    return options
 
 
 def _parse_layers(text: str, lowest: int, depth: int) -> list[int]:
