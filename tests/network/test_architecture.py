@@ -1,3 +1,5 @@
+import dataclasses
+
 import keras
 import numpy as np
 import pytest
@@ -8,10 +10,10 @@ from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
 from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.network import arcs, backend, layers
-from udpipe_future.network.architecture import Execution, build_models
-from udpipe_future.network.config import NetworkConfig
+from udpipe_future.network.architecture import build_models
+from udpipe_future.network.config import Constants, NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
-from udpipe_future.network.products import Products
+from udpipe_future.network.matmul import MatMul
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
 from udpipe_future.support.hardware import Hardware
@@ -27,21 +29,21 @@ ATTENDING = EmbedderRecord(
 
 
 def model_of(config):
-    """With our other additions comes an encoder's attention."""
-    contextual = (ContextualInput(ATTENDING.dim, ATTENDING),) * config.arc_distances
+    """Describe a model. One with `arc_distances` also reads an encoder's attention."""
+    contextual = (ContextualInput(ATTENDING.dim, ATTENDING),) if config.arc_distances else ()
     return Model(config=ModelConfig(network=config, contextual=contextual), vocabularies=VOCABULARIES)
 
 
-def trainer_of(config, **execution):
-    sizes = model_of(config).sizes
-    trainer = build_models(config, sizes, Execution(**execution)).trainer
+def trainer_of(config, matmul=None, stock_cells=()):
+    trainer = build_models(config, model_of(config).sizes, matmul or MatMul(), stock_cells).trainer
     rng = np.random.default_rng(0)  # The biaffine weights start at zero, which would hide most gradients.
     trainer.set_weights([rng.normal(0, 0.4, weights.shape) for weights in trainer.get_weights()])
     return trainer
 
 
 def logits_and_gradients(trainer, config, sentences=SENTENCES, training=True):
-    featurizer, rng = model_of(config).featurizer, np.random.default_rng(0)
+    featurizer = model_of(config).featurizer
+    rng = np.random.default_rng(0)
     rows = [rng.integers(-2, 3, (len(sentence.words), ATTENDING.dim)).astype(np.float32) for sentence in sentences]
     targets = featurizer.targets(sentences, config.outputs)
     inputs = featurizer.inputs(sentences, rows) | {"heads": targets.get("HEAD")}
@@ -71,7 +73,8 @@ def test_the_packed_path_equals_stock_keras_in_outputs_and_gradients(cpu, cell):
 def test_a_gpu_equals_the_cpu():
     if not backend.start(Hardware()).on_gpu:
         pytest.skip("needs a GPU")
-    config, results = NetworkConfig(**SMALL, **OUR_ADDITIONS), []
+    config = NetworkConfig(**SMALL, **OUR_ADDITIONS)
+    results = []
     for device, stock_cells in (("/CPU:0", ()), ("/GPU:0", ("LSTM",))):
         with tf.device(device):
             results.append(logits_and_gradients(trainer_of(config, stock_cells=stock_cells), config))
@@ -81,8 +84,8 @@ def test_a_gpu_equals_the_cpu():
 def test_rounded_shapes_change_nothing_and_bfloat16_stays_close(cpu):
     config = NetworkConfig(**SMALL)
     exact, rounded, reduced = (
-        logits_and_gradients(trainer_of(config, products=products), config)
-        for products in (Products(), Products(round_shapes=True), Products("bfloat16", round_shapes=True))
+        logits_and_gradients(trainer_of(config, matmul), config)
+        for matmul in (MatMul(), MatMul(round_shapes=True), MatMul("bfloat16", round_shapes=True))
     )
     assert_same(exact, rounded)
     assert_same(exact, reduced, tolerance=0.1)
@@ -102,7 +105,8 @@ def test_rounded_shapes_change_nothing_and_bfloat16_stays_close(cpu):
 )
 def test_every_shape_of_network_ignores_its_batch(cpu, options):
     config = NetworkConfig(**SMALL | options)
-    trainer, words = trainer_of(config), len(SENTENCES[0].words)
+    trainer = trainer_of(config)
+    words = len(SENTENCES[0].words)
     alone, batched = (logits_and_gradients(trainer, config, each) for each in (SENTENCES[:1], SENTENCES))
     for name in config.outputs:
         np.testing.assert_allclose(alone[name], batched[name][:words, : alone[name].shape[1]], atol=1e-5)
@@ -116,6 +120,31 @@ def test_the_functional_model_survives_its_config(cpu):
     np.testing.assert_array_equal(*(logits_and_gradients(each, config)["DEPREL"] for each in (trainer, copy)))
 
 
+def test_each_constant_of_the_config_changes_the_network(cpu):
+    base = NetworkConfig(
+        **SMALL | {"cle_dim": 0}, **OUR_ADDITIONS, rnn_layers=0, rnn_layers_tagger=0, rnn_layers_parser=0
+    )
+
+    def changed(**constants):
+        return dataclasses.replace(base, constants=Constants(**constants))
+
+    def head_logits(config):
+        return logits_and_gradients(trainer_of(config), config)["HEAD"]
+
+    usual = head_logits(base)
+    np.testing.assert_array_equal(head_logits(changed()), usual)
+    shifted = tuple(start + 1 for start in base.constants.distance_ranges)
+    for name, value in {"pair_window": 1, "pair_sharpness": 1.0, "distance_ranges": shifted}.items():
+        assert not np.allclose(head_logits(changed(**{name: value})), usual), name
+
+    trainer = trainer_of(changed(tag_embedding_dim=7, pair_dim=9, pair_channels=3, channel_dim=5, attention_targets=6))
+    shapes = {weight.path: weight.shape for weight in trainer.weights}
+    assert shapes["UPOS_embedding/embeddings"][1] == 7
+    assert shapes["gather_logits/kernel"] == (9, 3)
+    assert shapes["gather_values/kernel"][1] == 3 * 5
+    assert trainer.input["attention_weights"].shape[1] == ATTENDING.attention_heads * 6
+
+
 def test_the_loss_is_a_mean_over_annotated_words_and_ignores_padding(cpu):
     logits = np.float32([[np.log(0.75), np.log(0.25), -np.inf], [1, 2, 3]])
     expected = -(0.9 * np.log(0.75) + 0.05 * np.log(0.75) + 0.05 * np.log(0.25))
@@ -124,25 +153,30 @@ def test_the_loss_is_a_mean_over_annotated_words_and_ignores_padding(cpu):
 
 
 def test_an_arc_gets_what_its_two_ends_give_to_its_distance(cpu):
-    lengths, rng, kinds = [2, 30], np.random.default_rng(0), arcs.ArcDistances.KINDS
-    dependents, heads = (rng.normal(size=(rows, kinds)).astype(np.float32) for rows in (32, 34))
-    found = arcs.ArcDistances()(tf.zeros([32, 31]), dependents, heads, tf.constant(lengths)).numpy()
+    rng = np.random.default_rng(0)
+    ranges = Constants().distance_ranges
+    buckets = arcs.count_buckets(ranges)
+    dependents, heads = (rng.normal(size=(rows, buckets)).astype(np.float32) for rows in (32, 34))
+    found = arcs.ArcDistances(ranges)(tf.zeros([32, 31]), dependents, heads, tf.constant([2, 30])).numpy()
     for word in range(1, 31):
         for head in range(31):
-            kind = sum(head - word >= start for start in arcs.ArcDistances.STARTS) if head else kinds - 1
-            assert found[1 + word, head] == pytest.approx(dependents[1 + word, kind] + heads[3 + head, kind])
+            bucket = sum(head - word >= start for start in ranges) if head else buckets - 1
+            assert found[1 + word, head] == pytest.approx(dependents[1 + word, bucket] + heads[3 + head, bucket])
 
 
 def test_a_feats_class_gets_the_sum_of_its_features(cpu):
     assert layers.FeatureSums([[0], [1, 2], [0, 2]])(np.float32([[1, 10, 100]])).numpy().tolist() == [[1, 110, 101]]
 
 
-def test_known_forms_are_spelled_once_and_unknown_ones_never_mixed_up(model, monkeypatch):
-    loaded, spelled = load_model(model), []
-    network, predict = loaded.network, loaded.network._predict
+def test_known_forms_are_encoded_once_and_unknown_ones_never_mixed_up(model, monkeypatch):
+    loaded = load_model(model)
+    encoded = []
+    network = loaded.network
+    predict = network._predict
 
     def counting(part, inputs):
-        spelled.extend(inputs["spelling_lengths"].tolist() if part.name == "speller" else ())
+        if part.name == "character_encoder":
+            encoded.extend(inputs["spelling_lengths"].tolist())
         return predict(part, inputs)
 
     def scores(each, text):
@@ -151,4 +185,4 @@ def test_known_forms_are_spelled_once_and_unknown_ones_never_mixed_up(model, mon
     scores(loaded, "The dog zorps")
     monkeypatch.setattr(network, "_predict", counting)
     np.testing.assert_allclose(*(scores(m, "The dog quickishly") for m in (loaded, load_model(model))), atol=1e-5)
-    assert spelled == [len("quickishly")]
+    assert encoded == [len("quickishly")]

@@ -1,122 +1,133 @@
-"""UDPipe 2.0 (Straka, Straková and Hajič 2019, Figure 1) as functional models that share layers."""
+"""The network of UDPipe 2.0 (Straka 2018; Straka, Straková and Hajič 2019, Figure 1) as Keras functional models.
 
-from dataclasses import dataclass
-from typing import TypeAlias
+Words are embedded, and pass through recurrent layers that the tagger and the parser share. Each of the two then has
+recurrent layers of its own. The tagger classifies tags and lemma rules; the parser scores arcs and labels them.
+"""
+
+from typing import NamedTuple, TypeAlias
 
 import keras
 
-from udpipe_future.features.contextual.attention import TARGETS
 from udpipe_future.features.vocabulary import ROOT, count_features
 from udpipe_future.network import arcs, layers, pairs
 from udpipe_future.network.config import TAGS_READ_BY_PARSER, NetworkConfig, Sizes
-from udpipe_future.network.products import Products
+from udpipe_future.network.matmul import MatMul
 from udpipe_future.support.errors import InputError
+from udpipe_future.treebank.outputs import DEPREL, FEATS, HEAD, LEMMAS
 
 Tensor: TypeAlias = keras.KerasTensor
-TAG_EMBEDDING_DIM = 128
-PAIR_DIM, PAIR_CHANNELS, CHANNEL_DIM = 64, 8, 32
-VECTORS = ("spellings", "states", "pairs")  # What one model hands to the next. All other outputs are logits.
+VECTORS = ("spellings", "states", "pairs")  # One model passes these to the next. All other outputs are logits.
 
 
-@dataclass(frozen=True, kw_only=True)
-class Execution:
-    """How the same weights are run."""
+class KerasModels(NamedTuple):
+    """The network in three parts for prediction, and as a whole for training. All four models share their layers.
 
-    stock_cells: tuple[str, ...] = ()  # Cells that run through `keras.layers` and not packed.
-    products: Products = Products()  # noqa: RUF009 - it is immutable.
+    Prediction needs the parts, since it caches the vectors of known forms, and decodes a tree before labelling it.
+    """
 
-
-@dataclass(frozen=True)
-class Models:
-    speller: keras.Model | None  # The characters of distinct forms → their vectors, the `spellings`.
-    scorer: keras.Model  # A batch and its `spellings` → logits of the tags and of HEAD, and the parser's `states`.
-    labeller: keras.Model | None  # `states`, any `pairs`, `heads` and `lengths` → logits of DEPREL.
-    trainer: keras.Model  # A batch and its gold `heads` → all logits.
+    character_encoder: keras.Model | None  # It turns the characters of distinct forms into `spellings`.
+    scorer: keras.Model  # It turns a batch and its `spellings` into logits of the tags and HEAD, `states` and `pairs`.
+    labeller: keras.Model | None  # It turns `states`, `pairs` and a head for each word into logits of DEPREL.
+    trainer: keras.Model  # It turns a batch and its gold `heads` into the logits of all outputs.
 
 
-def build_models(config: NetworkConfig, sizes: Sizes, execution: Execution) -> Models:
-    return _Builder(config, sizes, execution).build()
+def build_models(config: NetworkConfig, sizes: Sizes, matmul: MatMul, stock_cells: tuple[str, ...] = ()) -> KerasModels:
+    """Build the network. The cells named in `stock_cells` run as Keras's own layers, and not in our packed loops."""
+    builder = _Builder(config, sizes, matmul, stock_cells)
+    character_encoder = builder.character_encoder() if config.cle_dim else None
+    scorer = builder.scorer()
+    labeller = builder.labeller(scorer.output["states"].shape[-1]) if config.parse else None
+    return KerasModels(character_encoder, scorer, labeller, _chain(character_encoder, scorer, labeller))
 
 
 class _Builder:
-    def __init__(self, config: NetworkConfig, sizes: Sizes, execution: Execution) -> None:
-        self.config, self.sizes = config, sizes
-        self.stock_cells, self.products = execution.stock_cells, execution.products
-        self.initializer = "zeros" if self.products.fixed_weights else "glorot_uniform"  # Drawing them takes time.
-        self.input_rate = config.dropout * config.input_dropout_share
-        self.inputs: dict[str, Tensor] = {}
-        self.lengths = self.input("lengths")
+    """Connects the layers. Stored weights go by the layers' names, so those names must not change."""
 
-    def build(self) -> Models:
-        speller = self.speller() if self.config.cle_dim else None
-        scorer = self.scorer()
-        labeller = self.labeller(scorer.output["states"].shape[-1]) if self.config.parse else None
-        return Models(speller, scorer, labeller, _composed(speller, scorer, labeller))
+    def __init__(self, config: NetworkConfig, sizes: Sizes, matmul: MatMul, stock_cells: tuple[str, ...]) -> None:
+        self.config = config
+        self.constants = config.constants
+        self.sizes = sizes
+        self.matmul = matmul
+        self.stock_cells = stock_cells
+        # Fixed weights are loaded afterwards, so drawing random ones would only take time.
+        self.initializer = "zeros" if matmul.fixed_weights else "glorot_uniform"
+        self.input_dropout = config.dropout * config.input_dropout_share
+        self.scorer_inputs: dict[str, Tensor] = {}
+        self.lengths = self.scorer_input("lengths")  # [sentences]
+
+    def character_encoder(self) -> keras.Model:
+        """Build the character-level word embedding (CLE), a bidirectional GRU after Ling et al. 2015."""
+        ids = _input("char_ids")  # [characters]
+        lengths = _input("spelling_lengths")  # [spellings]
+        embedded = self.embedding(self.sizes.characters, self.config.cle_dim, "character_embedding")(ids)
+        gru = self.birnn("GRU", self.config.cle_dim, "character_rnn")
+        forward, backward = gru(self.dropout(embedded), lengths, ids)
+        outputs = {"spellings": layers.FinalStates()(forward, backward, lengths)}  # [spellings, 2 × cle_dim]
+        return keras.Model({"char_ids": ids, "spelling_lengths": lengths}, outputs, name="character_encoder")
 
     def scorer(self) -> keras.Model:
-        """Figure 1, from the bottom up."""
-        config, nodes, characters = self.config, self.lengths + 1, None
+        """Build Figure 1 from the bottom up, as far as the arcs."""
+        config = self.config
+        node_counts = self.lengths + 1
+        cle = None
         if config.cle_dim:
-            characters = layers.Take()(self.input("spellings", 2 * config.cle_dim), self.input("spelling_ids"))
-        embedded = self.embeddings(characters)
-        frozen = self.sizes.word_vectors + self.sizes.contextual
-        noisy = keras.layers.Dropout(self.input_rate)(embedded)
-        shared = self.rnn_stack(noisy, nodes, config.rnn_layers, "shared", frozen)
-        outputs = self.tagger(shared, characters)
+            spellings = self.scorer_input("spellings", 2 * config.cle_dim)
+            cle = layers.Take()(spellings, self.scorer_input("spelling_ids"))  # [nodes, 2 × cle_dim]
+        embedded = self.embeddings(cle)
+        frozen_columns = self.sizes.word_vectors + self.sizes.contextual
+        noisy = keras.layers.Dropout(self.input_dropout)(embedded)
+        shared = self.rnn_stack(noisy, node_counts, config.rnn_layers, "shared", frozen_columns)  # [nodes, dim]
+        outputs = self.tagger(shared, cle)
         if config.parse:
-            if not config.rnn_layers:
+            if not config.rnn_layers:  # Without shared layers, the parser reads the tagger's decisions.
                 shared = self.dropout(_concatenate([embedded, *self.predicted_tags(outputs)]))
             if self.sizes.attention_heads:
                 outputs["pairs"] = self.pair_states()
-                shared += self.gathered(shared, outputs["pairs"])
-            states = self.rnn_stack(shared, nodes, config.rnn_layers_parser, "parser")
-            outputs |= {"HEAD": self.arc_logits(states, outputs.get("pairs")), "states": states}
-        return keras.Model(self.inputs, outputs, name="scorer")
+                shared += self.pair_context(shared, outputs["pairs"])
+            outputs["states"] = self.rnn_stack(shared, node_counts, config.rnn_layers_parser, "parser")
+            outputs[HEAD.name] = self.arc_logits(outputs["states"], outputs.get("pairs"))
+        return keras.Model(self.scorer_inputs, outputs, name="scorer")
 
-    def speller(self) -> keras.Model:
-        dim, ids, lengths = self.config.cle_dim, _input("char_ids"), _input("spelling_lengths")
-        embedded = self.embedding(self.sizes.characters, dim, "character_embedding")(ids)
-        forward, backward = self.birnn("GRU", dim, "character_rnn")(self.dropout(embedded), lengths, ids)
-        spellings = layers.FinalStates()(forward, backward, lengths)
-        return keras.Model({"char_ids": ids, "spelling_lengths": lengths}, {"spellings": spellings}, name="speller")
-
-    def embeddings(self, characters: Tensor | None) -> Tensor:
-        """Each node's input vector."""
-        config, sizes, parts = self.config, self.sizes, []
+    def embeddings(self, cle: Tensor | None) -> Tensor:
+        """Join each node's embeddings into [nodes, dim]. The frozen vectors come last."""
+        config = self.config
+        sizes = self.sizes
+        parts = []
         if config.we_dim:
-            parts.append(self.embedding(sizes.forms, config.we_dim, "word_embedding")(self.input("form_ids")))
-        if characters is not None:
-            parts = [parts[0] + characters] if config.we_dim == 2 * config.cle_dim else [*parts, characters]
+            parts.append(self.embedding(sizes.forms, config.we_dim, "word_embedding")(self.scorer_input("form_ids")))
+        if cle is not None:  # As in the original, WE and CLE are summed if they are equally wide.
+            parts = [parts[0] + cle] if config.we_dim == 2 * config.cle_dim else [*parts, cle]
         if sizes.variants > 1:
-            parts.append(
-                self.embedding(sizes.variants, config.variant_dim, "variant_embedding")(self.input("variant_ids"))
-            )
+            variant_ids = self.scorer_input("variant_ids")
+            parts.append(self.embedding(sizes.variants, config.variant_dim, "variant_embedding")(variant_ids))
         if sizes.word_vectors:
-            parts.append(self.input("word_vectors", sizes.word_vectors))
+            parts.append(self.scorer_input("word_vectors", sizes.word_vectors))
         if sizes.contextual:
-            parts.append(self.input("contextual", sizes.contextual))
+            parts.append(self.scorer_input("contextual", sizes.contextual))
         if not parts:
-            raise InputError("With --we_dim 0 and --cle_dim 0, the network needs word vectors or a contextual input")
+            raise InputError("With `we_dim=0` and `cle_dim=0`, the network needs word vectors or a contextual input")
         return _concatenate(parts)
 
-    def tagger(self, shared: Tensor, characters: Tensor | None) -> dict[str, Tensor]:
-        config, logits = self.config, {}
+    def tagger(self, shared: Tensor, cle: Tensor | None) -> dict[str, Tensor]:
+        """Return the logits [words, classes] of each tag. The classes of LEMMAS are rules that edit the form."""
+        config = self.config
         words = layers.DropRoot()(shared, self.lengths)
         states = self.rnn_stack(words, self.lengths, config.rnn_layers_tagger, "tagger")
+        logits = {}
         for tag in config.tag_names:
             hidden = self.dense_stack(states, config.rnn_cell_dim, config.tag_layers, tag)
-            if tag == "LEMMAS" and characters is not None:
-                hidden = _concatenate([hidden, layers.DropRoot()(characters, self.lengths)])
-            logits[tag] = self.dense(self.sizes.classes[tag], None, f"{tag}_output")(hidden)
-            if tag == "FEATS" and config.share_features:
-                scores = self.dense(count_features(self.sizes.features), None, "feature_output")(hidden)
+            if tag == LEMMAS.name and cle is not None:  # The right rule depends on how the form is spelled.
+                hidden = _concatenate([hidden, layers.DropRoot()(cle, self.lengths)])
+            logits[tag] = self.dense(self.sizes.classes[tag], f"{tag}_output")(hidden)
+            if tag == FEATS.name and config.share_features:
+                scores = self.dense(count_features(self.sizes.features), "feature_output")(hidden)
                 logits[tag] += layers.FeatureSums(self.sizes.features)(scores)
         return logits
 
     def predicted_tags(self, logits: dict[str, Tensor]) -> list[Tensor]:
-        """Without shared layers, the parser reads the tagger's decisions, as in a pipeline."""
+        """Embed the best class of each tag that the parser reads, as [nodes, tag_embedding_dim]."""
         return [
-            self.embedding(self.sizes.classes[tag], TAG_EMBEDDING_DIM, f"{tag}_embedding")(
+            self.embedding(self.sizes.classes[tag], self.constants.tag_embedding_dim, f"{tag}_embedding")(
                 layers.BestClassIds(ROOT)(logits[tag], self.lengths)
             )
             for tag in TAGS_READ_BY_PARSER
@@ -124,105 +135,122 @@ class _Builder:
         ]
 
     def pair_states(self) -> Tensor:
-        width = self.sizes.attention_heads * TARGETS
-        weights = pairs.PairWeights(self.input_rate)(
-            self.input("attention_weights", width), self.input("attention_offsets", width), self.lengths
+        """Turn the pretrained encoders' attention into states [pairs, pair_dim]."""
+        constants = self.constants
+        width = self.sizes.attention_heads * constants.attention_targets
+        weights = pairs.PairWeights(constants.pair_window, constants.attention_targets, self.input_dropout)(
+            self.scorer_input("attention_weights", width), self.scorer_input("attention_offsets", width), self.lengths
         )
-        given, received = (self.dense(PAIR_DIM, None, f"pair_{name}")(weights) for name in ("given", "received"))
-        return pairs.PairStates(name="pair_states")(given, received, self.lengths)
+        given, received = (self.dense(constants.pair_dim, name)(weights) for name in ("pair_given", "pair_received"))
+        layer = pairs.PairStates(constants.pair_window, constants.distance_ranges, name="pair_states")
+        return layer(given, received, self.lengths)
 
-    def gathered(self, states: Tensor, pair_states: Tensor) -> Tensor:
-        """An attention layer of our own, in which the pairs' states decide who is heard."""
-        heard = pairs.PairAttention()(
-            self.dense(PAIR_CHANNELS, None, "gather_logits")(pair_states),
-            self.dense(PAIR_CHANNELS * CHANNEL_DIM, None, "gather_values")(states),
+    def pair_context(self, states: Tensor, pair_states: Tensor) -> Tensor:
+        """Let each word attend to the states [nodes, dim] around it, with weights that come from the pairs' states."""
+        constants = self.constants
+        context = pairs.PairAttention(constants.pair_window, constants.pair_sharpness)(
+            self.dense(constants.pair_channels, "gather_logits")(pair_states),
+            self.dense(constants.pair_channels * constants.channel_dim, "gather_values")(states),
             self.lengths,
         )
-        return self.dropout(self.dense(states.shape[-1], None, "gather_output")(heard))
+        return self.dropout(self.dense(states.shape[-1], "gather_output")(context))
 
     def arc_logits(self, states: Tensor, pair_states: Tensor | None) -> Tensor:
-        dim, depth = self.config.rnn_cell_dim, self.config.parser_layers
+        """Turn the parser's states [nodes, dim] into the logits of HEAD, [words, 1 + longest]."""
+        constants = self.constants
+        dim = self.config.rnn_cell_dim
+        depth = self.config.parser_layers
         dependents = self.dense_stack(layers.DropRoot()(states, self.lengths), dim, depth, "arc_dependent")
         heads = self.dense_stack(states, dim, depth, "arc_head")
 
-        def ends(units: int, name: str) -> list[Tensor]:
+        def project_ends(units: int, name: str) -> list[Tensor]:
             return [
-                layers.Dense(units, kernel_initializer="zeros", products=self.products, name=f"{name}_{end}")(rows)
+                layers.Dense(units, kernel_initializer="zeros", matmul=self.matmul, name=f"{name}_{end}")(rows)
                 for end, rows in (("dependent", dependents), ("head", heads))
             ]
 
-        logits = arcs.BiaffineArcs(products=self.products, name="arc_biaffine")(dependents, heads, self.lengths)
+        logits = arcs.BiaffineArcs(matmul=self.matmul, name="arc_biaffine")(dependents, heads, self.lengths)
         if self.config.arc_distances:
-            logits = arcs.ArcDistances()(logits, *ends(arcs.ArcDistances.KINDS, "distance"), self.lengths)
+            ends = project_ends(arcs.count_buckets(constants.distance_ranges), "distance")
+            logits = arcs.ArcDistances(constants.distance_ranges)(logits, *ends, self.lengths)
         if pair_states is not None:
-            logits = pairs.PairArcs()(logits, pair_states, *ends(PAIR_DIM, "pair"), self.lengths)
+            ends = project_ends(constants.pair_dim, "pair")
+            logits = pairs.PairArcs(constants.pair_window)(logits, pair_states, *ends, self.lengths)
         return logits
 
-    def labeller(self, width: int) -> keras.Model:
-        dim, depth = self.config.parser_deprel_dim, max(1, self.config.parser_layers)
-        classes = self.sizes.classes["DEPREL"]
-        states, heads, lengths = _input("states", width), _input("heads"), _input("lengths")
-        inputs = {"states": states, "heads": heads, "lengths": lengths}
+    def labeller(self, state_dim: int) -> keras.Model:
+        """Build the model that scores the relation between each word and the head that it is given."""
+        dim = self.config.parser_deprel_dim
+        depth = max(1, self.config.parser_layers)
+        classes = self.sizes.classes[DEPREL.name]
+        inputs = {"states": _input("states", state_dim), "heads": _input("heads"), "lengths": _input("lengths")}
+        states, heads, lengths = inputs.values()
         ends = [
             self.dense_stack(layers.DropRoot()(states, lengths), dim, depth, "label_dependent", residual_from=1),
             self.dense_stack(arcs.HeadStates()(states, heads, lengths), dim, depth, "label_head", residual_from=1),
         ]
-        logits = arcs.BiaffineLabels(classes, products=self.products, name="label_biaffine")(*ends)
+        logits = arcs.BiaffineLabels(classes, matmul=self.matmul, name="label_biaffine")(*ends)  # [words, classes]
         if self.sizes.attention_heads:
-            inputs["pairs"] = _input("pairs", PAIR_DIM)
-            arc = _concatenate([*ends, pairs.HeadPairs()(inputs["pairs"], heads, lengths)])
-            hidden = self.dropout(self.dense(2 * PAIR_DIM, "relu", "DEPREL_hidden")(arc))
-            logits += self.dense(classes, None, "DEPREL_output")(hidden)
-        return keras.Model(inputs, {"DEPREL": logits}, name="labeller")
+            inputs["pairs"] = _input("pairs", self.constants.pair_dim)
+            arc = _concatenate([*ends, pairs.HeadPairs(self.constants.pair_window)(inputs["pairs"], heads, lengths)])
+            hidden = self.dropout(self.dense(2 * self.constants.pair_dim, "DEPREL_hidden", "relu")(arc))
+            logits += self.dense(classes, "DEPREL_output")(hidden)
+        return keras.Model(inputs, {DEPREL.name: logits}, name="labeller")
 
-    def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str, frozen: int = 0) -> Tensor:
-        """Each layer sums its two directions. Residual connections start at a stack's second layer."""
+    def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str, frozen_columns: int = 0) -> Tensor:
+        """Apply recurrent layers, each of which sums its two directions. All but the first are residual."""
         for level in range(depth):
-            rnn = self.birnn(
-                self.config.rnn_cell, self.config.rnn_cell_dim, f"{name}_rnn_{level}", 0 if level else frozen
-            )
+            frozen = 0 if level else frozen_columns
+            rnn = self.birnn(self.config.rnn_cell, self.config.rnn_cell_dim, f"{name}_rnn_{level}", frozen)
             forward, backward = rnn(rows, lengths)
             outputs = self.dropout(forward + backward)
             rows = rows + outputs if level else outputs
         return rows
 
     def dense_stack(self, rows: Tensor, dim: int, depth: int, name: str, residual_from: int = 0) -> Tensor:
+        """Apply hidden layers. From the level `residual_from` on, those that keep the width are residual."""
         for level in range(depth):
-            outputs = self.dropout(self.dense(dim, self.config.activation, f"{name}_hidden_{level}")(rows))
+            outputs = self.dropout(self.dense(dim, f"{name}_hidden_{level}", self.config.activation)(rows))
             rows = rows + outputs if level >= residual_from and rows.shape[-1] == dim else outputs
         return rows
 
-    def birnn(self, cell: str, units: int, name: str, frozen: int = 0) -> layers.BiRNN:
+    def birnn(self, cell: str, units: int, name: str, frozen_columns: int = 0) -> layers.BiRNN:
+        """Make a bidirectional recurrent layer."""
         packed = cell not in self.stock_cells
-        return layers.BiRNN(cell, units, packed, frozen, products=self.products, name=name)
+        return layers.BiRNN(cell, units, packed, frozen_columns, matmul=self.matmul, name=name)
 
-    def dense(self, units: int, activation: str | None, name: str) -> layers.Dense:
-        return layers.Dense(units, activation, kernel_initializer=self.initializer, products=self.products, name=name)
+    def dense(self, units: int, name: str, activation: str | None = None) -> layers.Dense:
+        """Make a dense layer."""
+        return layers.Dense(units, activation, kernel_initializer=self.initializer, matmul=self.matmul, name=name)
 
     def embedding(self, rows: int, dim: int, name: str) -> layers.Embedding:
+        """Make an embedding table [rows, dim]."""
         return layers.Embedding(rows, dim, self.initializer, name=name)
 
     def dropout(self, rows: Tensor) -> Tensor:
+        """Apply dropout at the network's general rate."""
         return keras.layers.Dropout(self.config.dropout)(rows)
 
-    def input(self, name: str, width: int | None = None) -> Tensor:
-        self.inputs[name] = _input(name, width)
-        return self.inputs[name]
+    def scorer_input(self, name: str, width: int | None = None) -> Tensor:
+        """Declare an input of the scorer."""
+        self.scorer_inputs[name] = _input(name, width)
+        return self.scorer_inputs[name]
 
 
-def _composed(speller: keras.Model | None, scorer: keras.Model, labeller: keras.Model | None) -> keras.Model:
-    """Each model reads what those before it give, and the rest from the batch."""
+def _chain(*parts: keras.Model | None) -> keras.Model:
+    """Join the parts into one model. Each reads the outputs of those before it, and the rest from the batch."""
     inputs: dict[str, Tensor] = {}
     outputs: dict[str, Tensor] = {}
-    for model in filter(None, (speller, scorer, labeller)):
-        for name in model.input:
+    for model in filter(None, parts):
+        for name, tensor in model.input.items():
             if name not in inputs | outputs:
-                inputs[name] = _input(name, model.input[name].shape[1] if model.input[name].ndim > 1 else None)
+                inputs[name] = _input(name, *tensor.shape[1:])
         outputs |= model({name: (inputs | outputs)[name] for name in model.input})
     return keras.Model(inputs, {name: outputs[name] for name in outputs if name not in VECTORS}, name="trainer")
 
 
 def _input(name: str, width: int | None = None) -> Tensor:
+    """Declare vectors [rows, width], or integers [rows] if there is no width."""
     return keras.Input((width,), name=name) if width else keras.Input((), dtype="int32", name=name)
 
 

@@ -1,4 +1,4 @@
-"""Starting TensorFlow. Call `start` before importing the modules that use it."""
+"""Starts TensorFlow and chooses its device. Call `start` before you import a module that imports TensorFlow."""
 
 import contextlib
 import os
@@ -12,49 +12,56 @@ from udpipe_future.support.hardware import Hardware, has_bfloat16, keep_freed_me
 
 
 class Placement(NamedTuple):
-    on_gpu: bool
-    products: str
-    onednn: bool
-    description: str
+    """Where TensorFlow computes, and in which precision."""
 
-    @property
-    def device(self) -> str:
-        return "/GPU:0" if self.on_gpu else "/CPU:0"
+    on_gpu: bool
+    products: str  # The precision of matrix multiplication: "float32" or "bfloat16".
+    onednn: bool  # Whether the library oneDNN does the multiplication.
+    description: str  # A phrase for the log, such as "the CPU (2 threads, float32)".
 
 
 def start(hardware: Hardware, may_reduce_precision: bool = False) -> Placement:
+    """Load TensorFlow and choose the device. `may_reduce_precision` lets the precision "auto" mean bfloat16."""
     threads = load_tensorflow(hardware)
     import tensorflow as tf
 
     gpus = tf.config.get_visible_devices("GPU")
     if hardware.device == "gpu" and not gpus:
+        if tf.config.list_physical_devices("GPU"):
+            raise InputError(
+                'TensorFlow was started without its GPUs, as `device="cpu"` does, and cannot add them later. '
+                "Use the GPU first, or in another process"
+            )
         raise InputError('TensorFlow finds no GPU. On Linux, the extra `gpu` brings CUDA: pip install ".[gpu]"')
     if gpus and hardware.device != "cpu":
-        tf.config.experimental.enable_tensor_float_32_execution(False)  # Or float32 would have only 10 bits.
+        tf.config.experimental.enable_tensor_float_32_execution(False)  # It keeps only 10 bits of a mantissa.
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
         return Placement(True, "float32", False, f"the GPU ({name})")
     onednn = os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
-    products = "bfloat16" if onednn and hardware.uses_bfloat16(may_reduce_precision) else "float32"
-    return Placement(False, products, onednn, f"the CPU ({threads} threads, {products})")
+    precision = "bfloat16" if onednn and hardware.uses_bfloat16(may_reduce_precision) else "float32"
+    return Placement(False, precision, onednn, f"the CPU ({threads} threads, {precision})")
 
 
 @contextlib.contextmanager
 def placed(placement: Placement) -> Iterator[None]:
-    """Compute on the device. Running out of its memory is Python's usual error."""
+    """Compute on the chosen device within this scope, and raise `MemoryError` if its memory runs out."""
     import tensorflow as tf
 
     try:
-        with tf.device(placement.device):
+        with tf.device("/GPU:0" if placement.on_gpu else "/CPU:0"):
             yield
     except tf.errors.ResourceExhaustedError:
-        raise MemoryError(f"TensorFlow ran out of it on {placement.description}.") from None
+        raise MemoryError(f"TensorFlow ran out of memory on {placement.description}.") from None
 
 
-_threads: list[int] = []
+_threads: list[int] = []  # Once TensorFlow is loaded, this holds its number of threads.
 
 
 def load_tensorflow(hardware: Hardware) -> int:
-    """Import and configure TensorFlow. Its thread pools are made once, so the first call's count stays."""
+    """Import and configure TensorFlow, and return its number of threads.
+
+    TensorFlow sets up its threads and devices once in a process, so only the first call decides about them.
+    """
     if _threads:
         return _threads[0]
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -63,15 +70,18 @@ def load_tensorflow(hardware: Hardware) -> int:
     threads = hardware.cores
     os.environ["KERAS_BACKEND"] = "tensorflow"
     keep_freed_memory()
-    is_ours = "tensorflow" not in sys.modules
+    is_first_import = "tensorflow" not in sys.modules  # Otherwise the calling program uses TensorFlow itself.
     with _native_messages_hidden():
         import tensorflow as tf
 
         gpus = tf.config.list_physical_devices("GPU")
-    if is_ours:  # Rewriting the graphs takes up to seconds at each start, and makes them no faster.
+    if is_first_import:
+        # Rewriting the graphs takes up to seconds at each start, and makes them no faster.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+        if hardware.device == "cpu":  # TensorFlow takes memory on every GPU that it sees, even if it is not used.
+            tf.config.set_visible_devices([], "GPU")
     with contextlib.suppress(RuntimeError, ValueError):  # The calling program has used or configured TensorFlow.
-        # A time step is too small to share out well, so on two cores each takes a direction of its own.
+        # A time step is too small to share out well, so with two cores each runs one direction of a BiRNN.
         tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
         tf.config.threading.set_intra_op_parallelism_threads(threads if threads > 2 else 1)
         for gpu in gpus:
@@ -82,7 +92,7 @@ def load_tensorflow(hardware: Hardware) -> int:
 
 @contextlib.contextmanager
 def _native_messages_hidden() -> Iterator[None]:
-    """TensorFlow's start-up notices bypass its log level. They are shown only if it fails to start."""
+    """Hide TensorFlow's start-up notices, which bypass its log level. Show them only if it fails to start."""
     sys.stderr.flush()
     saved = os.dup(2)
     with tempfile.TemporaryFile() as messages:

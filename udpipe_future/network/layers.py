@@ -1,4 +1,7 @@
-"""The network's building blocks. Axes are named as in `features.batches`."""
+"""The network's general layers. The package's docstring names the axes.
+
+Keras records the arguments of a layer by itself, unless the layer or one of its bases defines `get_config`.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +11,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from udpipe_future.network.packing import Packing, Tensor, coordinates, mirror, pad, permute, starts_of, take, unpad
-from udpipe_future.network.products import Products
+from udpipe_future.network.matmul import MatMul
+from udpipe_future.network.packing import (
+    Tensor,
+    coordinates,
+    pack,
+    pad,
+    permute,
+    reversed_order,
+    starts_of,
+    take,
+    unpad,
+)
 from udpipe_future.network.recurrence import CELLS, scan
 
 Shape = tuple[int | None, ...]
@@ -18,61 +31,71 @@ serializable = keras.saving.register_keras_serializable("udpipe_future")
 
 @serializable
 class Embedding(keras.layers.Embedding):
-    """Reads only the rows that it needs. Keras's own reads the table, which in training copies all of it."""
+    """An embedding that reads only the rows that it needs. In training, Keras's own copies the whole table."""
 
     def call(self, ids: Tensor) -> Tensor:
+        """Turn ids [rows] into vectors [rows, dim]."""
         return tf.gather(self.embeddings.value, ids)
 
 
-class Multiplying(keras.layers.Layer):
-    def __init__(self, *args: Any, products: Sequence[Any] = (), **kwargs: Any) -> None:
+class MatMulLayer(keras.layers.Layer):
+    """The base of the layers that multiply by a kernel. `matmul` holds the fields of a `MatMul`."""
+
+    def __init__(self, *args: Any, matmul: Sequence[Any] = (), **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.products = Products(*products)
+        self.matmul = MatMul(*matmul)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "products": list(self.products)}
+        """Return the layer's arguments."""
+        return {**super().get_config(), "matmul": list(self.matmul)}
 
 
 @serializable
-class Dense(Multiplying, keras.layers.Dense):
+class Dense(MatMulLayer, keras.layers.Dense):
+    """Keras's dense layer, with our matrix multiplication."""
+
     def call(self, rows: Tensor) -> Tensor:
-        return self.activation(tf.nn.bias_add(self.products.project(rows, self.kernel), self.bias))
+        """Turn [rows, dim] into [rows, units]."""
+        return self.activation(tf.nn.bias_add(self.matmul.project(rows, self.kernel), self.bias))
 
 
 @serializable
-class BiRNN(Multiplying):
-    """Both directions' outputs, [rows, units] each, for rows that are sequences of the given lengths.
+class BiRNN(MatMulLayer):
+    """A bidirectional LSTM or GRU. Two stock Keras layers own its weights.
 
-    Stock Keras layers own the weights. With `packed` they never run, and no padding is computed; without
-    it they do, which gives cuDNN on a GPU. Their padding follows the real rows, so it needs no mask.
-
-    `row_ids` promises that, outside training, rows with one id are equal. Each is then projected once.
-    `frozen` promises that nothing learns from the gradient of so many last columns.
+    Args:
+        cell: "LSTM" or "GRU".
+        units: The width of each direction.
+        packed: Whether the loops of `recurrence.py` run, which compute no padding. Otherwise the stock layers run,
+            which use cuDNN on a GPU. Their padding follows the real rows, so it needs no mask.
+        frozen_columns: So many of the input's last columns are frozen vectors, which need no gradient.
     """
 
-    def __init__(self, cell: str, units: int, packed: bool = True, frozen: int = 0, **kwargs: Any) -> None:
+    def __init__(self, cell: str, units: int, packed: bool = True, frozen_columns: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.cell, self.units, self.packed, self.frozen = cell, units, packed, frozen
+        self.cell = cell
+        self.units = units
+        self.packed = packed
+        self.frozen_columns = frozen_columns
 
-    def build(self, rows_shape: Shape, lengths_shape: Shape) -> None:
-        width = rows_shape[-1]
-        assert width
-        self.directions = [self._stock_layer(name, width) for name in ("forward", "backward")]
+    def build(self, rows_shape: tuple[None, int]) -> None:
+        """Create the weights of both directions."""
+        self.directions = [self._stock_layer(name, rows_shape[1]) for name in ("forward", "backward")]
         for layer in self.directions:
-            layer.build((None, None, width))
+            layer.build((None, *rows_shape))
 
-    def _stock_layer(self, name: str, width: int) -> keras.layers.RNN:
-        """Initialized as in TensorFlow 1, where a product's input and state rows are one Glorot matrix."""
-        widths = [gates * self.units for gates in CELLS[self.cell].gates_per_product]
+    def _stock_layer(self, name: str, input_dim: int) -> keras.layers.RNN:
+        """Initialize one direction as TensorFlow 1 does: a block's input and state rows are one Glorot matrix."""
+        widths = [gates * self.units for gates in CELLS[self.cell].gates_per_block]
 
         def glorot(shape: Shape, dtype: str) -> Tensor:
-            limits = [math.sqrt(6 / (width + self.units + columns)) for columns in widths]
+            limits = [math.sqrt(6 / (input_dim + self.units + columns)) for columns in widths]
             return keras.initializers.RandomUniform(-1, 1)(shape, dtype) * tf.repeat(limits, widths)
 
         def open_gates(shape: Shape, dtype: str) -> Tensor:
             return tf.repeat([1.0, 0.0], widths)
 
-        initial = "zeros" if self.products.fixed_weights else glorot
+        initial = "zeros" if self.matmul.fixed_weights else glorot
         common = {"kernel_initializer": initial, "recurrent_initializer": initial, "return_sequences": True}
         if self.cell == "GRU":
             return keras.layers.GRU(self.units, reset_after=False, bias_initializer=open_gates, name=name, **common)
@@ -81,94 +104,104 @@ class BiRNN(Multiplying):
     def call(
         self, rows: Tensor, lengths: Tensor, row_ids: Tensor | None = None, training: bool = False
     ) -> tuple[Tensor, Tensor]:
+        """Turn sequences [rows, dim] into the forward and the backward outputs, [rows, units] each.
+
+        Pass `row_ids` [rows] if rows with the same id are equal outside training, as embedded characters are.
+        Each distinct row is then projected only once.
+        """
         forward, backward = self.directions
-        reverse = mirror(lengths)
+        reverse = reversed_order(lengths)
         if not self.packed:
             reversed_outputs = unpad(backward(pad(take(rows, reverse), lengths)), lengths)
             return unpad(forward(pad(rows, lengths)), lengths), take(reversed_outputs, reverse)
 
-        order, running = Packing.of(lengths)
+        order, running = pack(lengths)
 
         def run(weights: keras.layers.Layer, order: Tensor) -> Tensor:
             def project(rows: Tensor) -> Tensor:
-                return tf.nn.bias_add(self.products.project(rows, weights.kernel, self.frozen), weights.bias)
+                return tf.nn.bias_add(self.matmul.project(rows, weights.kernel, self.frozen_columns), weights.bias)
 
             if row_ids is None or training:
                 inputs = project(permute(rows, order))
             else:
                 distinct, places = tf.unique(tf.gather(row_ids, order))
-                inputs = take(
-                    project(take(rows, tf.math.unsorted_segment_min(order, places, tf.size(distinct)))),
-                    places,
-                )
-            outputs = scan(self.cell, inputs, weights.recurrent_kernel, running, self.products)
+                first_rows = tf.math.unsorted_segment_min(order, places, tf.size(distinct))
+                inputs = take(project(take(rows, first_rows)), places)
+            outputs = scan(self.cell, inputs, weights.recurrent_kernel, running, self.matmul)
             return permute(outputs, tf.math.invert_permutation(order))
 
         return run(forward.cell, order), run(backward.cell, tf.gather(reverse, order))
 
-    def compute_output_shape(self, rows_shape: Shape, lengths_shape: Shape) -> tuple[Shape, Shape]:
+    def compute_output_shape(self, rows_shape: Shape) -> tuple[Shape, Shape]:
+        """Return [rows, units] for each direction."""
         return (None, self.units), (None, self.units)
 
     def get_config(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("cell", "units", "packed", "frozen")}
+        """Return the layer's arguments."""
+        own = {name: getattr(self, name) for name in ("cell", "units", "packed", "frozen_columns")}
         return {**super().get_config(), **own}
 
 
 @serializable
 class FinalStates(keras.layers.Layer):
-    """For each sequence, the last outputs of a `BiRNN`'s two directions, side by side."""
+    """Sums up each sequence by the last outputs of a `BiRNN`'s two directions."""
 
     def call(self, forward: Tensor, backward: Tensor, lengths: Tensor) -> Tensor:
+        """Turn two tensors [rows, units] into [sequences, 2 × units]."""
         return tf.concat([take(forward, tf.cumsum(lengths) - 1), take(backward, starts_of(lengths))], axis=1)
 
 
 @serializable
 class Take(keras.layers.Layer):
+    """The function `packing.take` as a layer."""
+
     def call(self, rows: Tensor, indices: Tensor) -> Tensor:
+        """Return `rows[indices]`."""
         return take(rows, indices)
 
 
 @serializable
 class FeatureSums(keras.layers.Layer):
-    """[words, features] → [words, classes]: the sum over each FEATS class, so that rare ones learn from common ones."""
+    """Scores each FEATS class as the sum of its single features, so that rare classes learn from common ones.
+
+    `features` has, for each class, the ids of the features that it consists of.
+    """
 
     def __init__(self, features: Sequence[Sequence[int]], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.features = features
 
-    def build(self, scores_shape: Shape) -> None:
-        self.membership = np.zeros((scores_shape[-1] or 0, len(self.features)), np.float32)
+    def build(self, scores_shape: tuple[None, int]) -> None:
+        """Make the matrix [features, classes], which is 1 where a class has a feature."""
+        self.membership = np.zeros((scores_shape[1], len(self.features)), np.float32)
         for number, ids in enumerate(self.features):
             self.membership[list(ids), number] = 1
 
     def call(self, scores: Tensor) -> Tensor:
+        """Turn scores [words, features] into [words, classes]."""
         return tf.matmul(scores, self.membership)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "features": [list(ids) for ids in self.features]}
 
 
 @serializable
 class DropRoot(keras.layers.Layer):
-    """[nodes, dim] → [words, dim]."""
+    """Removes the artificial root of each sentence."""
 
     def call(self, nodes: Tensor, lengths: Tensor) -> Tensor:
+        """Turn [nodes, dim] into [words, dim]."""
         sentence, _ = coordinates(lengths)
         return take(nodes, tf.range(tf.size(sentence)) + sentence + 1)
 
 
 @serializable
 class BestClassIds(keras.layers.Layer):
-    """Logits [words, classes] → the best ids, [nodes], with `root_id` at each root."""
+    """Picks each word's best class, and gives each root the class `root_id`."""
 
     def __init__(self, root_id: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.root_id = root_id
 
     def call(self, logits: Tensor, lengths: Tensor) -> Tensor:
+        """Turn logits [words, classes] into ids [nodes]."""
         sentence, position = coordinates(lengths + 1)
         word = tf.maximum(tf.range(tf.size(sentence)) - sentence - 1, 0)
         return tf.where(position > 0, tf.gather(tf.argmax(logits, 1, tf.int32), word), self.root_id)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "root_id": self.root_id}

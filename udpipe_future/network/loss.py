@@ -1,4 +1,4 @@
-"""The one loss, of tags, lemma rules, heads and relations alike."""
+"""The loss, which is the same for tags, lemma rules, heads and relations."""
 
 from typing import Any
 
@@ -11,9 +11,10 @@ from udpipe_future.network.packing import Tensor
 
 @serializable
 class SmoothedCrossEntropy(keras.losses.Loss):
-    """The mean over annotated words; Keras's own weighting would divide by all words.
+    """Cross-entropy with label smoothing, averaged over the annotated words. Keras's own would divide by all words.
 
-    A negative target is not annotated. A logit of -∞ is padding, and gets no share of the smoothing.
+    A negative target means that the word is not annotated. A logit of -∞ is padding, and gets no share of the
+    smoothing.
     """
 
     def __init__(self, label_smoothing: float, name: str | None = None) -> None:
@@ -21,14 +22,16 @@ class SmoothedCrossEntropy(keras.losses.Loss):
         self.label_smoothing = label_smoothing
 
     def call(self, targets: Tensor, logits: Tensor) -> Tensor:
+        """Turn gold classes [words] and logits [words, classes] into each word's share of the mean, [words]."""
         targets = tf.cast(tf.reshape(targets, [-1]), tf.int32)
-        real = logits > tf.float32.min
-        log_probs = tf.where(real, tf.nn.log_softmax(logits), 0.0)
-        of_gold = tf.reduce_sum(log_probs * tf.one_hot(targets, tf.shape(logits)[1]), axis=1)
-        of_all = tf.reduce_sum(log_probs, axis=1) / tf.reduce_sum(tf.cast(real, tf.float32), axis=1)
-        losses = -(1 - self.label_smoothing) * of_gold - self.label_smoothing * of_all
+        exists = logits > tf.float32.min
+        log_probs = tf.where(exists, tf.nn.log_softmax(logits), 0.0)
+        gold_log_prob = tf.reduce_sum(log_probs * tf.one_hot(targets, tf.shape(logits)[1]), axis=1)
+        mean_log_prob = tf.reduce_sum(log_probs, axis=1) / tf.reduce_sum(tf.cast(exists, tf.float32), axis=1)
+        losses = -(1 - self.label_smoothing) * gold_log_prob - self.label_smoothing * mean_log_prob
         annotated = tf.cast(targets >= 0, tf.float32)
         return losses * annotated / tf.maximum(tf.reduce_sum(annotated), 1.0)
 
     def get_config(self) -> dict[str, Any]:
+        """Return the loss's arguments."""
         return {"label_smoothing": self.label_smoothing, "name": self.name}

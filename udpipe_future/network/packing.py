@@ -1,6 +1,9 @@
-"""Index arithmetic for sequences that lie one after another in a [rows, dim] tensor."""
+"""Index arithmetic for sequences that lie one after another in a tensor [rows, dim], without padding.
 
-from typing import NamedTuple, TypeAlias
+In every function, `lengths` [sequences] has the number of rows of each sequence.
+"""
+
+from typing import TypeAlias
 
 import tensorflow as tf
 
@@ -8,7 +11,7 @@ Tensor: TypeAlias = tf.Tensor
 
 
 def take(rows: Tensor, indices: Tensor) -> Tensor:
-    """`tf.gather` with a dense gradient, as befits activations."""
+    """Return `rows[indices]`. The gradient is dense, since that of `tf.gather` is sparse and suits only embeddings."""
 
     @tf.custom_gradient
     def gather(rows: Tensor) -> tuple[Tensor, object]:
@@ -19,7 +22,7 @@ def take(rows: Tensor, indices: Tensor) -> Tensor:
 
 
 def permute(rows: Tensor, order: Tensor) -> Tensor:
-    """`take` of every row once, whose gradient needs no sums."""
+    """Return `rows[order]`, where each row occurs once. This is faster than `take`, as its gradient needs no sums."""
 
     @tf.custom_gradient
     def gather(rows: Tensor) -> tuple[Tensor, object]:
@@ -29,43 +32,44 @@ def permute(rows: Tensor, order: Tensor) -> Tensor:
 
 
 def starts_of(lengths: Tensor) -> Tensor:
+    """Return the index of each sequence's first row, [sequences]."""
     return tf.cumsum(lengths, exclusive=True)
 
 
 def coordinates(lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's sequence, and its position in that sequence."""
+    """Return each row's sequence and its position in that sequence, [rows] each. Both count from 0."""
     sequence = tf.searchsorted(tf.cumsum(lengths), tf.range(tf.reduce_sum(lengths)), side="right")
     return sequence, tf.range(tf.size(sequence)) - tf.gather(starts_of(lengths), sequence)
 
 
 def pad(rows: Tensor, lengths: Tensor) -> Tensor:
-    """[sequences, longest, dim]. Padding repeats a sequence's last row, and is never read back."""
+    """Turn [rows, dim] into [sequences, longest, dim]. The padding repeats each sequence's last row."""
     positions = tf.minimum(tf.range(tf.reduce_max(lengths))[None], lengths[:, None] - 1)
     return take(rows, starts_of(lengths)[:, None] + positions)
 
 
 def unpad(padded: Tensor, lengths: Tensor) -> Tensor:
+    """Turn [sequences, longest, dim] into [rows, dim], by dropping the padding."""
     sequence, position = coordinates(lengths)
     _, longest, dim = tf.unstack(tf.shape(padded))
     return take(tf.reshape(padded, [-1, padded.shape[-1] or dim]), sequence * longest + position)
 
 
-def mirror(lengths: Tensor) -> Tensor:
-    """The indices that reverse each sequence."""
+def reversed_order(lengths: Tensor) -> Tensor:
+    """Return the indices [rows] that reverse each sequence."""
     sequence, position = coordinates(lengths)
     return tf.gather(tf.cumsum(lengths), sequence) - 1 - position
 
 
-class Packing(NamedTuple):
-    """Rows ordered by time step, longest sequence first, so that those still running are a prefix."""
+def pack(lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Order the rows for a recurrent layer: by time step, and within a step with the longest sequence first.
 
-    order: Tensor  # [rows]
-    running: Tensor  # [steps], the number of sequences at each step.
-
-    @classmethod
-    def of(cls, lengths: Tensor) -> "Packing":
-        longest_first = tf.math.top_k(lengths, tf.size(lengths))
-        steps = tf.range(longest_first.values[0])
-        running = tf.searchsorted(-longest_first.values, -steps, side="left")
-        step, rank = coordinates(running)
-        return cls(tf.gather(tf.gather(starts_of(lengths), longest_first.indices), rank) + step, running)
+    Return that order, [rows], and the number of sequences that are still running at each step, [longest].
+    Those sequences are always the first ones of the step before, so the state only has to be cut shorter.
+    """
+    longest_first = tf.math.top_k(lengths, tf.size(lengths))
+    steps = tf.range(longest_first.values[0])
+    running = tf.searchsorted(-longest_first.values, -steps, side="left")
+    step, rank = coordinates(running)
+    starts = tf.gather(starts_of(lengths), longest_first.indices)
+    return tf.gather(starts, rank) + step, running

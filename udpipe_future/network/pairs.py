@@ -1,133 +1,165 @@
-"""The layers that read an encoder's attention, which tells of a pair of words what neither's vector does.
+"""The layers that read a pretrained encoder's attention. They are not in the paper.
 
-The axis `pairs` has each word with every word of its sentence within `REACH`, so it grows only with the words.
-A word's pair with itself stands for its pair with the root.
+Attention says something about a pair of words that neither word's vector does. So each pair gets a state, which
+helps to score the arc between its two words and to label that arc.
+
+The axis `pairs` has each word with every word of its sentence that is at most `window` words away. It therefore grows
+only linearly with a sentence's length. A word's pair with itself stands for its pair with the root.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
 
-from udpipe_future.features.contextual.attention import TARGETS
-from udpipe_future.network.arcs import ArcDistances
+from udpipe_future.network.arcs import count_buckets
 from udpipe_future.network.layers import Shape, serializable
 from udpipe_future.network.packing import Tensor, coordinates, permute, starts_of, take
 
-REACH = 32
 
+class _PairIndex:
+    """Tells which words each pair consists of, and where each word's pairs are. They are ordered by both words."""
 
-class _Band(NamedTuple):
-    sentence: Tensor  # [words]: where it stands,
-    position: Tensor
-    before: Tensor  # how many words it is paired with on either side,
-    after: Tensor
-    own: Tensor  # and where its pair with itself is.
-    word: Tensor  # [pairs]
-    offset: Tensor  # [pairs]: from `word` to the other.
-
-    @classmethod
-    def of(cls, lengths: Tensor) -> "_Band":
-        sentence, position = coordinates(lengths)
-        before, after = tf.minimum(position, REACH), tf.minimum(tf.gather(lengths, sentence) - 1 - position, REACH)
-        own = starts_of(before + 1 + after) + before
-        word, _ = coordinates(before + 1 + after)
-        return cls(sentence, position, before, after, own, word, tf.range(tf.size(word)) - tf.gather(own, word))
+    def __init__(self, lengths: Tensor, window: int) -> None:
+        self.sentence, self.position = coordinates(lengths)  # [words]
+        # A word is paired with so many words on its left and on its right, [words].
+        self.left = tf.minimum(self.position, window)
+        self.right = tf.minimum(tf.gather(lengths, self.sentence) - 1 - self.position, window)
+        counts = self.left + 1 + self.right
+        self.own_pair = starts_of(counts) + self.left  # This is each word's pair with itself, [words].
+        # A pair consists of a word, and of the word at some offset from it, [pairs].
+        self.word, _ = coordinates(counts)
+        self.offset = tf.range(tf.size(self.word)) - tf.gather(self.own_pair, self.word)
 
     def find(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
-        """The pairs at offsets [words, any], and 0 in place of 1 where there is no such pair."""
-        clipped = tf.minimum(tf.maximum(offsets, -self.before[:, None]), self.after[:, None])
-        return self.own[:, None] + clipped, tf.cast(clipped == offsets, tf.float32)
+        """Return the pairs at offsets [words, any], and a mask of that shape which is 0 where there is no such pair."""
+        clipped = tf.minimum(tf.maximum(offsets, -self.left[:, None]), self.right[:, None])
+        return self.own_pair[:, None] + clipped, tf.cast(clipped == offsets, tf.float32)
+
+
+class _PairLayer(keras.layers.Layer):
+    """The base of the layers that work on the pairs within a window."""
+
+    def __init__(self, window: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.window = window
 
 
 @serializable
-class PairWeights(keras.layers.Layer):
-    """Weights and offsets [words, heads × TARGETS] → each head's weight, [pairs, heads].
+class PairWeights(_PairLayer):
+    """Moves the attention weights from the words to the pairs. Each attention head has `targets` weights a word.
 
-    Training hides a head for a whole sentence, since its other weights would give a single one away.
+    Dropout hides an attention head for a whole sentence, since its other weights would give a single one away.
     """
 
-    def __init__(self, rate: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, window: int, targets: int, rate: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(window, **kwargs)
+        self.targets = targets
         self.dropout = keras.layers.Dropout(rate)
 
     def call(self, weights: Tensor, offsets: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
-        band, heads = _Band.of(lengths), weights.shape[1] // TARGETS
+        """Turn weights and their offsets, [words, attention_heads × targets] each, into [pairs, attention_heads]."""
+        index = _PairIndex(lengths, self.window)
+        attention_heads = weights.shape[1] // self.targets
         if training:
-            kept = self.dropout(tf.ones([tf.size(lengths), heads]), training=True)
-            weights *= tf.gather(tf.repeat(kept, TARGETS, axis=1), band.sentence)
-        pairs, exists = band.find(tf.cast(offsets, tf.int32))
-        places = pairs * heads + tf.range(heads * TARGETS) // TARGETS
-        return tf.reshape(
-            tf.math.unsorted_segment_sum(weights * exists, places, tf.size(band.word) * heads), [-1, heads]
-        )
+            kept = self.dropout(tf.ones([tf.size(lengths), attention_heads]), training=True)
+            weights *= tf.gather(tf.repeat(kept, self.targets, axis=1), index.sentence)
+        pairs, exists = index.find(tf.cast(offsets, tf.int32))
+        places = pairs * attention_heads + tf.range(weights.shape[1]) // self.targets
+        flat = tf.math.unsorted_segment_sum(weights * exists, places, tf.size(index.word) * attention_heads)
+        return tf.reshape(flat, [-1, attention_heads])
 
-    def compute_output_shape(self, weights_shape: Shape) -> Shape:
-        return None, (weights_shape[1] or 0) // TARGETS
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "rate": self.dropout.rate}
+    def compute_output_shape(self, weights_shape: tuple[None, int]) -> Shape:
+        """Return [pairs, attention_heads]."""
+        return None, weights_shape[1] // self.targets
 
 
 @serializable
-class PairStates(keras.layers.Layer):
-    """A pair's state, from the attention that its word gives, the attention that it gets back, and their distance."""
+class PairStates(_PairLayer):
+    """Computes a pair's state from the attention that its word gives, that which it receives, and their distance.
+
+    `ranges` divides the distances into buckets, as in `arcs.ArcDistances`.
+    """
+
+    def __init__(self, window: int, ranges: Sequence[int], **kwargs: Any) -> None:
+        super().__init__(window, **kwargs)
+        self.ranges = ranges
 
     def build(self, given_shape: Shape) -> None:
-        self.distance_bias = self.add_weight((ArcDistances.KINDS, given_shape[1]), "zeros", name="distance_bias")
+        """Create a bias for each bucket of distances, [buckets, dim]."""
+        shape = (count_buckets(self.ranges), given_shape[1])
+        self.distance_bias = self.add_weight(shape, "zeros", name="distance_bias")
 
     def call(self, given: Tensor, received: Tensor, lengths: Tensor) -> Tensor:
-        band = _Band.of(lengths)
-        opposite = tf.gather(band.own, band.word + band.offset) - band.offset
-        distances = take(tf.convert_to_tensor(self.distance_bias), ArcDistances.kinds(band.offset))
+        """Turn two projections of the attention weights, [pairs, dim] each, into states [pairs, dim]."""
+        index = _PairIndex(lengths, self.window)
+        opposite = tf.gather(index.own_pair, index.word + index.offset) - index.offset  # It maps (a, b) to (b, a).
+        buckets = tf.raw_ops.Bucketize(input=index.offset, boundaries=self.ranges)
+        distances = take(tf.convert_to_tensor(self.distance_bias), buckets)
         return tf.nn.relu(given + permute(received, opposite) + distances)
 
     def compute_output_shape(self, given_shape: Shape) -> Shape:
+        """Return [pairs, dim]."""
         return given_shape
 
 
 @serializable
-class PairAttention(keras.layers.Layer):
-    """Logits [pairs, channels] and values [nodes, dim] → [nodes, dim]: what each word gathers from the others."""
+class PairAttention(_PairLayer):
+    """Lets each word average the values of the words in its window, with one softmax for each channel.
 
-    SHARPNESS = 4.0  # So that it learns to choose within a short training.
+    The logits are multiplied by `sharpness`. Each channel has an equal share of the values' columns.
+    """
+
+    def __init__(self, window: int, sharpness: float, **kwargs: Any) -> None:
+        super().__init__(window, **kwargs)
+        self.sharpness = sharpness
 
     def call(self, logits: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
-        band, channels, dim = _Band.of(lengths), logits.shape[1], values.shape[1]
-        nodes, count = band.word + tf.gather(band.sentence, band.word) + 1, tf.shape(values)[0]
+        """Turn logits [pairs, channels] and values [nodes, dim] into averages [nodes, dim]. Roots get zeros."""
+        index = _PairIndex(lengths, self.window)
+        dim = values.shape[1]
+        nodes = index.word + tf.gather(index.sentence, index.word) + 1  # [pairs]
+        count = tf.shape(values)[0]
         highest = tf.math.unsorted_segment_max(tf.stop_gradient(logits), nodes, count)
-        weights = tf.exp(self.SHARPNESS * (logits - tf.gather(highest, nodes)))
+        weights = tf.exp(self.sharpness * (logits - tf.gather(highest, nodes)))
         weights /= take(tf.math.unsorted_segment_sum(weights, nodes, count), nodes)
-        others = tf.reshape(take(values, nodes + band.offset), [-1, dim // channels])
-        return tf.math.unsorted_segment_sum(tf.reshape(others * tf.reshape(weights, [-1, 1]), [-1, dim]), nodes, count)
+        others = tf.reshape(take(values, nodes + index.offset), [-1, dim // logits.shape[1]])  # [pairs × channels, any]
+        weighted = tf.reshape(others * tf.reshape(weights, [-1, 1]), [-1, dim])  # [pairs, dim]
+        return tf.math.unsorted_segment_sum(weighted, nodes, count)
 
     def compute_output_shape(self, logits_shape: Shape, values_shape: Shape) -> Shape:
+        """Return [nodes, dim]."""
         return values_shape
 
 
 @serializable
-class PairArcs(keras.layers.Layer):
-    """Adds to each arc's logit what its two ends, [words, dim] and [nodes, dim], think of its pair's state."""
+class PairArcs(_PairLayer):
+    """Adds to each arc's logit the dot product of its pair's state with the vectors of its dependent and its head."""
 
     def call(self, logits: Tensor, pairs: Tensor, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
-        band = _Band.of(lengths)
-        sentence, position = tf.gather(band.sentence, band.word), tf.gather(band.position, band.word)
-        candidate = tf.where(band.offset == 0, 0, position + 1 + band.offset)
-        ends = take(dependents, band.word) + take(heads, tf.gather(starts_of(lengths + 1), sentence) + candidate)
-        return tf.tensor_scatter_nd_add(logits, tf.stack([band.word, candidate], 1), tf.reduce_sum(pairs * ends, 1))
+        """Add to logits [words, 1 + longest], given [pairs, dim], dependents [words, dim] and heads [nodes, dim]."""
+        index = _PairIndex(lengths, self.window)
+        roots = tf.gather(starts_of(lengths + 1), tf.gather(index.sentence, index.word))  # [pairs]
+        candidate = tf.where(index.offset == 0, 0, tf.gather(index.position, index.word) + 1 + index.offset)
+        ends = take(dependents, index.word) + take(heads, roots + candidate)  # [pairs, dim]
+        return tf.tensor_scatter_nd_add(logits, tf.stack([index.word, candidate], 1), tf.reduce_sum(pairs * ends, 1))
 
     def compute_output_shape(self, logits_shape: Shape) -> Shape:
+        """Return [words, 1 + longest]."""
         return logits_shape
 
 
 @serializable
-class HeadPairs(keras.layers.Layer):
-    """[pairs, dim] → [words, dim]: the state of each word's pair with its head, or zeros if that is out of reach."""
+class HeadPairs(_PairLayer):
+    """Looks up the state of each word's pair with its head. A head outside the window gives zeros."""
 
     def call(self, pairs: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
-        band = _Band.of(lengths)
-        places, exists = band.find(tf.where(heads == 0, 0, heads - 1 - band.position)[:, None])
+        """Turn states [pairs, dim] and the HEAD column [words] into [words, dim]."""
+        index = _PairIndex(lengths, self.window)
+        places, exists = index.find(tf.where(heads == 0, 0, heads - 1 - index.position)[:, None])
         return take(pairs, places[:, 0]) * exists
 
     def compute_output_shape(self, pairs_shape: Shape) -> Shape:
+        """Return [words, dim]."""
         return pairs_shape

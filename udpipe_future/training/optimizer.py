@@ -1,18 +1,19 @@
-"""The original's optimizer."""
+"""The optimizer of UDPipe 2.0: Adam (Kingma and Ba 2015), with lazy updates of the embeddings."""
 
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-BETA_1, EPSILON = 0.9, 1e-8
+BETA_1 = 0.9
+EPSILON = 1e-8
 
 
 class LazyAdam(keras.optimizers.Optimizer):
     """TensorFlow 1's Adam, in which embedding rows that are absent from a batch stay untouched.
 
-    Keras's own moves those rows, squares a repeated row's gradients separately, and makes sparse
-    gradients dense to clip them.
+    Keras's own Adam moves those rows, squares a repeated row's gradients separately, and makes sparse gradients
+    dense in order to clip them. `clip_gradient` limits the global norm of the gradients, unless it is 0.
     """
 
     def __init__(
@@ -24,30 +25,45 @@ class LazyAdam(keras.optimizers.Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, weight_decay=weight_decay or None, **kwargs)
-        self.beta_2, self.clip_gradient = beta_2, clip_gradient
+        self.beta_2 = beta_2
+        self.clip_gradient = clip_gradient
         self.exclude_from_weight_decay(var_names=["bias", "embeddings"])
 
     def build(self, variables: list[keras.Variable]) -> None:
+        """Create two moving averages for each variable: of its gradient, and of its squared gradient."""
         if not self.built:
             super().build(variables)
             self._means, self._squares = self.add_optimizer_variables(variables, ["mean", "square"])
+            self._index_of = {variable.value.ref(): index for index, variable in enumerate(variables)}
 
     def apply(self, grads: list[Any], trainable_variables: list[keras.Variable] | None = None) -> None:
+        """Clip the gradients, and update the variables."""
         if self.clip_gradient:
             grads, _ = tf.clip_by_global_norm(grads, self.clip_gradient)
         super().apply(grads, trainable_variables)
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: tf.Tensor) -> None:
-        index = self._get_variable_index(variable)
-        mean, square = self._means[index].value, self._squares[index].value
+        """Update one TensorFlow variable. Only an embedding table has a sparse gradient."""
+        index = self._index_of[variable.ref()]
+        mean = self._means[index].value
+        square = self._squares[index].value
         step = tf.cast(self.iterations + 1, tf.float32)
-        power_1, power_2 = BETA_1**step, self.beta_2**step
+        power_1 = BETA_1**step
+        power_2 = self.beta_2**step
         if not isinstance(gradient, tf.IndexedSlices):
-            # One pass over the weights, where separate operations take ten.
+            # This operation passes over the weights once, where separate ones would do so ten times.
             tf.raw_ops.ResourceApplyAdam(
-                var=variable.handle, m=mean.handle, v=square.handle, beta1_power=power_1, beta2_power=power_2,
-                lr=learning_rate, beta1=BETA_1, beta2=self.beta_2, epsilon=EPSILON, grad=gradient,
-            )  # fmt: skip
+                var=variable.handle,
+                m=mean.handle,
+                v=square.handle,
+                beta1_power=power_1,
+                beta2_power=power_2,
+                lr=learning_rate,
+                beta1=BETA_1,
+                beta2=self.beta_2,
+                epsilon=EPSILON,
+                grad=gradient,
+            )
             return
 
         rows, positions = tf.unique(gradient.indices)
@@ -60,4 +76,5 @@ class LazyAdam(keras.optimizers.Optimizer):
         variable.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))
 
     def get_config(self) -> dict[str, Any]:
+        """Return the optimizer's arguments."""
         return {**super().get_config(), "beta_2": self.beta_2, "clip_gradient": self.clip_gradient}
