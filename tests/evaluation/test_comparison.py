@@ -18,7 +18,8 @@ def test_one_changed_value_is_found(cli, tmp_path):
     words = sum(len(sentence.words) for sentence in changed)
     assert {k: v for k, v in result["agreement"].items() if v < 1} == {"LEMMA": pytest.approx(1 - 1 / words)}
     [passage] = result["differing"]
-    assert (passage["sent_id"], passage["changes"][0]["B"]) == ("test-3", "<script>")
+    assert passage["sent_id"] == "test-3"
+    assert passage["changes"][0]["B"] == "<script>"
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "<script" not in page
     assert 'underline">&lt;script&gt;</text>' in page

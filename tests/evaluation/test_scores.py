@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -14,7 +16,9 @@ from udpipe_future.treebank.sentence import Sentence, Word
 @pytest.mark.parametrize("code", ["lt_hse", "kk_ktb"])
 def test_the_table_equals_the_2018_scripts(cli, shared, treebank, code, kind):
     system = shared / f"golden/scores/{code}-{kind}.conllu"
-    assert cli("evaluate", treebank(code, "test"), system)[:2] == (0, system.with_suffix(".txt").read_text())
+    status, out, _ = cli("evaluate", treebank(code, "test"), system)
+    assert status == 0
+    assert out == system.with_suffix(".txt").read_text()
 
 
 def test_output_without_trees_gets_its_tags_scored_and_no_credit_for_arcs():
@@ -51,9 +55,12 @@ def test_the_breakdown_adds_up_to_the_official_counts(cli, shared, treebank):
     )
     views = result["breakdown"]
     for view, column, metric in [
-        ("relation", "recall", "LAS"), ("UPOS", "recall", "UPOS"), ("arc length", "recall", "LAS"),
-        ("sentence length", "UAS", "UAS"), ("known words", "Lemmas", "Lemmas"),
-    ]:  # fmt: skip
+        ("relation", "recall", "LAS"),
+        ("UPOS", "recall", "UPOS"),
+        ("arc length", "recall", "LAS"),
+        ("sentence length", "UAS", "UAS"),
+        ("known words", "Lemmas", "Lemmas"),
+    ]:
         assert sum(row["gold"] * row[column] for row in views[view]) == pytest.approx(result[metric]["correct"])
     assert sum(row["system"] for row in views["relation"]) == result["LAS"]["system_total"]
     assert views["known words"][0]["UPOS"] > views["known words"][1]["UPOS"]
@@ -73,8 +80,12 @@ def test_a_folder_counts_missing_and_invalid_files_as_zero(cli, shared, treebank
     )
     header, *rows = (line.split("\t") for line in out.splitlines())
     assert {row[0]: row[header.index("LAS")] for row in rows} == {
-        "hu_szeged": "0.00", "kk_ktb": "0.00", "lt_hse": "30.43", "mr_ufal": "100.00", "macro average of 4": "32.61",
-    }  # fmt: skip
+        "hu_szeged": "0.00",
+        "kk_ktb": "0.00",
+        "lt_hse": "30.43",
+        "mr_ufal": "100.00",
+        "macro average of 4": "32.61",
+    }
     assert status == 1
     assert "hu_szeged is counted as zero: no system file" in err
     assert "kk_ktb.conllu:3" in err
@@ -87,11 +98,45 @@ def test_two_releases_in_one_folder_are_refused(cli, shared, tmp_path):
 def test_a_folder_of_plain_names_as_json(cli, tmp_path):
     (tmp_path / "news.conllu").write_text(format_conllu(udpipe_future.read(sample.TEST)), encoding="utf-8")
     result = json.loads(cli("evaluate", tmp_path, tmp_path, "--json").out)
-    assert (result["count"], result["macro_average"]["LAS"]["f1"], result["treebanks"]["news"]["LAS"]["f1"]) == (
-        1,
-        1,
-        1,
-    )
+    assert result["count"] == 1
+    assert result["macro_average"]["LAS"]["f1"] == 1
+    assert result["treebanks"]["news"]["LAS"]["f1"] == 1
+
+
+def test_two_outputs_for_one_treebank_are_refused_with_both_names(cli, tmp_path):
+    gold, new, old = (tmp_path / name for name in ("ud/lt_hse-ud-test", "runs/lt_hse", "runs/old/lt_hse-ud-test"))
+    for path in (gold, new, old):
+        path.parent.mkdir(exist_ok=True)
+        shutil.copy(sample.TEST, f"{path}.conllu")
+    status, out, err = cli("evaluate", tmp_path / "ud", tmp_path / "runs")
+    assert status == 1
+    assert out == ""
+    assert f"{new}.conllu" in err
+    assert f"{old}.conllu" in err
+
+    new.with_suffix(".conllu").unlink()
+    (tmp_path / "runs/latest").symlink_to(old.parent)
+    assert cli("evaluate", tmp_path / "ud", tmp_path / "runs").status == 0
+
+
+@pytest.mark.parametrize(
+    "arguments", ["evaluate gold/a.conllu runs/a.conllu", "evaluate gold runs", "compare runs/a.conllu gold/a.conllu"]
+)
+def test_a_report_is_not_appended_to_its_own_input(tmp_path, arguments):
+    for folder in ("gold", "runs"):
+        (tmp_path / folder).mkdir()
+        shutil.copy(sample.TEST, tmp_path / folder / "a.conllu")
+    with (tmp_path / "runs/a.conllu").open("ab") as output:
+        command = [sys.executable, "-m", "udpipe_future", *arguments.split()]
+        done = subprocess.run(command, cwd=tmp_path, stdout=output, stderr=subprocess.PIPE, text=True)
+    assert (tmp_path / "runs/a.conllu").read_bytes() == sample.TEST.read_bytes()
+    assert done.returncode == 1
+    assert "is also an input" in done.stderr
+
+
+def test_wide_and_combining_characters_line_up():
+    lines = Table(["word", "n"], [["日本", 1], ["e\u0301", 22], ["007", 3]]).render().splitlines()
+    assert lines[2:] == ["日本      1", "e\u0301        22", "007       3"]
 
 
 def test_words_stay_text_in_spreadsheets_and_latex():

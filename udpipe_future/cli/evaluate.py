@@ -1,3 +1,5 @@
+"""The command `evaluate`, which scores a system's output against gold annotation."""
+
 import json
 import logging
 from pathlib import Path
@@ -6,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from udpipe_future.cli.options import Encoding, SingleRoot, Threads, Treebanks, treebank_names
+from udpipe_future.evaluation.terminal import escape_controls, escaped_errors
 from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import require_not_inputs
 from udpipe_future.support.hardware import Hardware
 
 if TYPE_CHECKING:
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+@escaped_errors()
 def evaluate(
     gold: Annotated[Path, typer.Argument(metavar="GOLD", help="A CoNLL-U file, or a folder such as a UD release.")],
     system: Annotated[Path, typer.Argument(metavar="SYSTEM", help="A file, or a folder of outputs.")],
@@ -32,38 +37,46 @@ def evaluate(
     threads: Threads = None,
 ) -> None:
     """Print the CoNLL 2018 scores of a file or a folder."""
-    from udpipe_future.evaluation.folders import score_folders
+    from udpipe_future.evaluation.breakdown import Breakdown, breakdown_tables
+    from udpipe_future.evaluation.folders import pair_files, score_pairs
     from udpipe_future.evaluation.report import Scoring, report_on
     from udpipe_future.evaluation.scores import official_table, scores_table
 
+    require_not_inputs(["-"], [gold, system, train])
     scoring = Scoring(encoding=encoding, single_root=bool(single_root), breakdown=breakdown, train=train)
     kind = "json" if as_json else output_format
     problems: dict[str, str] = {}
     if gold.is_dir() and system.is_dir():
-        cores = Hardware(threads=threads).cores
-        result = score_folders(gold, system, scoring, split=split, treebanks=treebank_names(treebanks), cores=cores)
-        table, details, problems = result.table(), result.breakdown(), result.problems
-        official, data = "", {
+        pairs = pair_files(gold, system, split, treebank_names(treebanks))
+        require_not_inputs(["-"], (path for pair in pairs for path in pair))
+        result = score_pairs(pairs, scoring, Hardware(threads=threads).cores)
+        table = result.table()
+        problems = result.problems
+        details = breakdown_tables(sum((report.breakdown for report in result.reports.values()), Breakdown()))
+        data = {
             "treebanks": {name: _json(report.scores) for name, report in result.reports.items()},
             "macro_average": {metric: {"f1": value} for metric, value in result.macro_average().items()},
             "count": len(result.reports),
             "problems": problems,
-        }  # fmt: skip
+        }
+    elif gold.exists() and system.exists() and (gold.is_dir() or system.is_dir()):
+        raise InputError(f"Give two files or two folders, not {gold} and {system}")
     else:
-        if gold.exists() and system.exists() and (gold.is_dir() or system.is_dir()):
-            raise InputError(f"Give two files or two folders, not {gold} and {system}")
         report = report_on(scoring.read(gold), scoring.read(system), scoring)
-        table, details = scores_table(report.scores), report.breakdown
-        official, data = official_table(report.scores) + "\n", _json(report.scores)
+        table = scores_table(report.scores)
+        details = breakdown_tables(report.breakdown)
+        data = _json(report.scores)
 
     if kind == "json":
-        extra = {"breakdown": {name: each.to_json() for name, each in details.tables().items()}} if breakdown else {}
-        print(json.dumps(data | extra, indent=2, ensure_ascii=False))
+        if breakdown:
+            data["breakdown"] = {name: each.to_json() for name, each in details.items()}
+        print(escape_controls(json.dumps(data, indent=2, ensure_ascii=False)))
     else:
-        first = official if official and kind == "table" else table.render(kind)
-        print(first, *(each.render(kind) for each in details.tables().values()), sep="\n", end="")
+        is_official = kind == "table" and not gold.is_dir()
+        first = official_table(report.scores) + "\n" if is_official else table.render(kind)
+        print(first, *(each.render(kind) for each in details.values()), sep="\n", end="")
     for name, problem in problems.items():
-        log.error("%s is %s", name, problem)
+        log.error("%s", escape_controls(f"{name} is {problem}"))
     raise typer.Exit(1 if problems else 0)
 
 

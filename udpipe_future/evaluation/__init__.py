@@ -1,1 +1,1 @@
-"""The CoNLL 2018 scores, and what can be learned from them."""
+"""This package scores annotations with the CoNLL 2018 metrics, analyses their errors, and compares two of them."""

@@ -1,74 +1,79 @@
-"""Which words of two annotations are the same words, as the official scorer decides it."""
+"""This module pairs the words of two annotations of one text, exactly as the official scorer pairs them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from udtools import udeval
 
-from udpipe_future.evaluation.scores import load_official, score_loaded
+from udpipe_future.evaluation.scores import load_official
+from udpipe_future.treebank.outputs import HEAD, Output
 from udpipe_future.treebank.sentence import Sentence, Word
 
 ROOT = -1
 
 
-@dataclass(frozen=True)
 class Side:
-    """All words of some sentences, numbered from 0."""
+    """One of the two annotations. Its words are indexed from 0, through all of its sentences."""
 
-    words: list[Word]
-    heads: list[int | None]  # In the same numbering, or `ROOT`.
-
-    @classmethod
-    def of(cls, sentences: Sequence[Sentence]) -> "Side":
-        side = cls([], [])
+    def __init__(self, sentences: Sequence[Sentence]) -> None:
+        self.words: list[Word] = []
+        self.heads: list[int | None] = []  # A head is an index into `words`, or `ROOT`, or None if it is not annotated.
         for sentence in sentences:
-            start = len(side.words)
-            side.heads.extend(
-                w.head if w.head is None else start + w.head - 1 if w.head else ROOT for w in sentence.words
-            )
-            side.words.extend(sentence.words)
-        return side
+            index_of = {0: ROOT, None: None} | {
+                word.id: index for index, word in enumerate(sentence.words, len(self.words))
+            }
+            self.heads += [index_of[word.head] for word in sentence.words]
+            self.words += sentence.words
 
 
 class Alignment:
+    """Two annotations of one text. `pairs` maps the index of a word in the first to its index in the second."""
+
     def __init__(self, first: Sequence[Sentence], second: Sequence[Sentence]) -> None:
-        self.first, self.second = Side.of(first), Side.of(second)
-        if [_tokens(sentence) for sentence in first] == [_tokens(sentence) for sentence in second]:
+        self.first = Side(first)
+        self.second = Side(second)
+        if list(map(_tokenization, first)) == list(map(_tokenization, second)):
             self.pairs = {index: index for index in range(len(self.first.words))}
         else:
-            self.pairs = _official_pairs(first, second)  # From the first's words to the second's.
+            self.pairs = _official_pairs(first, second)
 
-    def agrees(self, index: int, column: str) -> bool:
-        """Whether the first annotation's word has a partner with the same value."""
+    def agrees(self, index: int, output: Output) -> bool:
+        """Tell whether a word of the first annotation is aligned to a word that has the same value of the output."""
         if index not in self.pairs:
             return False
         other = self.pairs[index]
-        if column != "head":
-            return bool(getattr(self.first.words[index], column) == getattr(self.second.words[other], column))
-        head, other_head = self.first.heads[index], self.second.heads[other]
-        return other_head == head if head in (None, ROOT) else head in self.pairs and other_head == self.pairs[head]
+        if output is not HEAD:
+            return bool(output.read(self.first.words[index]) == output.read(self.second.words[other]))
+        head = self.first.heads[index]
+        if head is None or head == ROOT:
+            return self.second.heads[other] == head
+        return head in self.pairs and self.second.heads[other] == self.pairs[head]
 
 
-def _tokens(sentence: Sentence) -> object:
+def _tokenization(sentence: Sentence) -> object:
     return [word.form for word in sentence.words], sentence.multiword_tokens().keys()
 
 
 def _official_pairs(first: Sequence[Sentence], second: Sequence[Sentence]) -> dict[int, int]:
-    """The scorer keeps its alignment to itself, but it compares the XPOS of exactly the aligned words."""
+    """Run the official scorer, and record which words it aligns.
+
+    The scorer aligns words in a nested function, which we can neither call nor read the result of. But to score XPOS,
+    it evaluates `gold XPOS == system XPOS` for every aligned pair of words, and for no other pair. So we replace each
+    XPOS by a probe, which knows its word's index and writes down every comparison that it takes part in.
+    """
     pairs: dict[int, int] = {}
 
-    @dataclass
-    class Witness:
-        index: int
+    class Probe:
+        def __init__(self, index: int) -> None:
+            self.index = index
 
         def __eq__(self, other: object) -> bool:
-            assert isinstance(other, Witness)
+            assert isinstance(other, Probe)
             pairs[self.index] = other.index
             return True
 
     loaded = load_official(first), load_official(second)
     for side in loaded:
         for index, word in enumerate(side.words):
-            word.columns[udeval.XPOS] = Witness(index)
-    score_loaded(*loaded)
+            word.columns[udeval.XPOS] = Probe(index)
+    udeval.evaluate(*loaded)
     return pairs

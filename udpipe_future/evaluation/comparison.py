@@ -1,74 +1,75 @@
-"""How far two annotations of one text agree."""
+"""This module measures how far two annotations of one text agree, and lists where they differ."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from udpipe_future.evaluation.alignment import Alignment
 from udpipe_future.evaluation.tables import Cell, Table
 from udpipe_future.evaluation.text import require_same_text, segments
-from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, Sentence
+from udpipe_future.treebank.outputs import OUTPUTS
+from udpipe_future.treebank.sentence import Sentence, Word
+
+# The outputs are compared in the order of their columns in CoNLL-U.
+COMPARED = sorted(OUTPUTS.values(), key=lambda output: Word.__match_args__.index(output.column))
 
 
 class Change(NamedTuple):
-    """Of one word, given by its index on each side. A word that one side lacks differs in `form`."""
+    """A column in which one word differs. A word that only one annotation has is said to differ in `form`."""
 
-    first: int | None
+    first: int | None  # These are the word's indices in the two sides of the alignment.
     second: int | None
     column: str
 
 
-@dataclass(frozen=True)
 class Passage:
-    """The least run of sentences that starts and ends at the same characters in both annotations."""
+    """The shortest run of sentences that starts and ends at the same characters in both annotations."""
 
-    first: Sequence[Sentence]
-    second: Sequence[Sentence]
-    alignment: Alignment
-
-    def changes(self) -> Iterator[Change]:
-        pairs = self.alignment.pairs
-        for index in range(len(self.alignment.first.words)):
-            if index not in pairs:
-                yield Change(index, None, "form")
-                continue
-            columns = (column for column in ANNOTATION_COLUMNS if not self.alignment.agrees(index, column))
-            yield from (Change(index, pairs[index], column) for column in columns)
-        paired = set(pairs.values())
-        yield from (
-            Change(None, index, "form") for index in range(len(self.alignment.second.words)) if index not in paired
-        )
-
-    @property
-    def splits_differently(self) -> bool:
-        return len(self.first) + len(self.second) > 2
+    def __init__(self, first: Sequence[Sentence], second: Sequence[Sentence]) -> None:
+        self.first = first
+        self.second = second
+        self.splits_differently = len(first) + len(second) > 2
+        self.alignment = alignment = Alignment(first, second)
+        self.changes: list[Change] = []
+        for index in range(len(alignment.first.words)):
+            if index in alignment.pairs:
+                differing = [output for output in COMPARED if not alignment.agrees(index, output)]
+                self.changes += [Change(index, alignment.pairs[index], output.column) for output in differing]
+            else:
+                self.changes.append(Change(index, None, "form"))
+        unaligned = set(range(len(alignment.second.words))).difference(alignment.pairs.values())
+        self.changes += [Change(None, index, "form") for index in sorted(unaligned)]
 
     def table(self) -> Table:
+        """Return a row for each change, with the value in each annotation."""
         rows: list[list[Cell]] = []
-        for in_first, in_second, column in self.changes():
+        if self.splits_differently:
+            rows.append(["", "sentences", len(self.first), len(self.second)])
+        for in_first, in_second, column in self.changes:
             first = None if in_first is None else self.alignment.first.words[in_first]
             second = None if in_second is None else self.alignment.second.words[in_second]
             word = first or second
             assert word
-            values = (getattr(each, column, None) for each in (first, second))
+            values = getattr(first, column, None), getattr(second, column, None)
             rows.append([f"{word.id} {word.form}", column.upper(), *values])
-        if self.splits_differently:
-            rows.insert(0, ["", "sentences", len(self.first), len(self.second)])
         return Table(["word", "column", "A", "B"], rows, text_columns=4)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    agreement: dict[str, float]  # F1 by column, which is plain accuracy where the words are the same.
+    """The result of comparing two annotations."""
+
+    agreement: dict[str, float]  # Each column has an F1 score, which is plain accuracy if the words are the same.
     passages: int
     differing: list[Passage]
 
     def table(self) -> Table:
-        rows: list[list[Cell]] = [[column, share] for column, share in self.agreement.items()]
-        return Table(["column", "agreement"], rows)
+        """Return the agreement in each column."""
+        return Table(["column", "agreement"], list(self.agreement.items()))
 
     def to_json(self) -> dict[str, Any]:
+        """Return the agreement and all differences, as `compare --json` prints them."""
         return {
             "agreement": self.agreement,
             "sentences": self.passages,
@@ -84,16 +85,16 @@ class Comparison:
 
 
 def compare(first: Sequence[Sentence], second: Sequence[Sentence]) -> Comparison:
+    """Compare two annotations, which may split their text into different sentences and words."""
     require_same_text(first, second)
-    passages = [Passage(a, b, Alignment(a, b)) for a, b in segments(first, second)]
-    changes = [list(passage.changes()) for passage in passages]
-    changed = Counter(change.column for own in changes for change in own)
+    passages = [Passage(*segment) for segment in segments(first, second)]
+    changed = Counter(change.column for passage in passages for change in passage.changes)
     aligned = sum(len(passage.alignment.pairs) for passage in passages)
     words = sum(len(sentence.words) for sentence in (*first, *second))
     agreement = {
         "Sentences": 2 * sum(not passage.splits_differently for passage in passages) / (len(first) + len(second)),
         "Words": 2 * aligned / words,
-        **{column.upper(): 2 * (aligned - changed[column]) / words for column in ANNOTATION_COLUMNS},
+        **{output.column.upper(): 2 * (aligned - changed[output.column]) / words for output in COMPARED},
     }
-    differing = [passage for passage, own in zip(passages, changes, strict=True) if own or passage.splits_differently]
+    differing = [passage for passage in passages if passage.changes or passage.splits_differently]
     return Comparison(agreement, len(passages), differing)

@@ -1,15 +1,15 @@
-"""A comparison as one HTML page that needs nothing else."""
+"""This module writes a comparison as one HTML page, which needs no other file."""
 
 from collections.abc import Sequence
 from html import escape
 
-from udpipe_future.evaluation.alignment import ROOT, Side
+from udpipe_future.evaluation.alignment import Alignment, Side
 from udpipe_future.evaluation.comparison import Comparison, Passage
 from udpipe_future.evaluation.tables import Table
 from udpipe_future.treebank.sentence import Word
 from udpipe_future.treebank.svg import Tree, trees_svg
 
-MAX_PASSAGES = 1000  # A browser slows down with more.
+MAX_PASSAGES = 1000  # A browser slows down if more are drawn.
 
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -27,6 +27,7 @@ h2 { font-size: 1rem }
 
 
 def comparison_page(comparison: Comparison, names: Sequence[str], tables: Sequence[Table]) -> str:
+    """Return a page with the tables, and with both trees of each differing passage. `names` are those of A and B."""
     differing = comparison.differing
     parts = [
         _HEAD,
@@ -42,43 +43,44 @@ def comparison_page(comparison: Comparison, names: Sequence[str], tables: Sequen
 
 
 def _section(passage: Passage) -> str:
-    changes, sides = list(passage.changes()), (passage.alignment.first, passage.alignment.second)
-    marks = [{(c.first, c.column) for c in changes}, {(c.second, c.column) for c in changes}]
-    trees = [
-        Tree(_as_one_sentence(side), {(index, column) for index, column in own if index is not None}, slots)
-        for side, own, slots in zip(sides, marks, _slots(passage), strict=True)
-    ]
+    """Draw the first annotation above the second, and list their differences."""
+    upper_slots, lower_slots = _slots(passage.alignment)
+    upper_marks = {(index, column) for index, _, column in passage.changes if index is not None}
+    lower_marks = {(index, column) for _, index, column in passage.changes if index is not None}
+    drawing = trees_svg(
+        Tree(_as_one_sentence(passage.alignment.first), upper_marks, upper_slots),
+        Tree(_as_one_sentence(passage.alignment.second), lower_marks, lower_slots),
+    )
     return (
-        f"<section><h2>{escape(passage.first[0].place())}</h2><div class=trees>{trees_svg(*trees)}</div>"
+        f"<section><h2>{escape(passage.first[0].place())}</h2><div class=trees>{drawing}</div>"
         f"<details><summary>All differences</summary>{_table(passage.table())}</details></section>"
     )
 
 
 def _as_one_sentence(side: Side) -> list[Word]:
+    """Renumber the heads as if all words were in one sentence. Adding 1 to an index also turns `ROOT` into 0."""
     words = [word.copy() for word in side.words]
     for word, head in zip(words, side.heads, strict=True):
-        word.head = None if head is None else 0 if head == ROOT else head + 1
+        word.head = None if head is None else head + 1
     return words
 
 
-def _slots(passage: Passage) -> tuple[list[int], list[int]]:
-    """Places at which aligned words stand above one another."""
-    alignment = passage.alignment
-    ends = len(alignment.first.words), len(alignment.second.words)
+def _slots(alignment: Alignment) -> tuple[list[int], list[int]]:
+    """Give each word of each side a horizontal position, such that aligned words have the same one."""
     slots: tuple[list[int], list[int]] = [], []
+    # An imaginary pair after the last words makes the loop place the unaligned words at the end too.
+    end = len(alignment.first.words), len(alignment.second.words)
     free = 0
-    for pair in (*sorted(alignment.pairs.items()), ends):
-        shared = free + max(index - len(own) for index, own in zip(pair, slots, strict=True))
-        for index, own in zip(pair, slots, strict=True):
-            own += [*range(free, free + index - len(own)), shared]
+    for pair in (*sorted(alignment.pairs.items()), end):
+        unaligned = [index - len(side) for index, side in zip(pair, slots, strict=True)]
+        shared = free + max(unaligned)
+        for count, side in zip(unaligned, slots, strict=True):
+            side += [*range(free, free + count), shared]
         free = shared + 1
     return slots[0][:-1], slots[1][:-1]
 
 
 def _table(table: Table) -> str:
-    header, *rows = table.texts()
-    cells = [
-        [f"<th>{escape(text)}" for text in header],
-        *([f"<td>{escape(text)}" for text in row] for row in rows),
-    ]
-    return f"<table>{''.join('<tr>' + ''.join(row) for row in cells)}</table>"
+    header, *rows = table.texts(escape)
+    body = "".join("<tr><td>" + "<td>".join(row) for row in rows)
+    return f"<table><tr><th>{'<th>'.join(header)}{body}</table>"

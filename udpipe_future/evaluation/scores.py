@@ -1,4 +1,4 @@
-"""The CoNLL 2018 metrics, from the official scorer."""
+"""This module computes the CoNLL 2018 metrics with the official scorer, which is in the package `udtools`."""
 
 import io
 import sys
@@ -9,123 +9,127 @@ from typing import Any
 from udtools import udeval
 
 from udpipe_future.evaluation.tables import Table
-from udpipe_future.evaluation.text import require_same_text, segments
+from udpipe_future.evaluation.text import require_same_text, scored_form, segments
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
+from udpipe_future.treebank.outputs import DEPREL, FEATS, HEAD, LEMMAS, UPOS, XPOS
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 
-SENTENCES_AT_ONCE = 50  # The scorer takes kilobytes a word, and slows down as they grow.
+SENTENCES_AT_ONCE = 50  # The scorer takes kilobytes for each word, and slows down as it takes more.
 
-# Each metric, with the columns that it reads.
+_ARC = HEAD.column, DEPREL.column
+# These are the metrics in the official order, each with the columns that it reads.
 METRICS: dict[str, tuple[str, ...]] = {
     "Tokens": (),
     "Sentences": (),
     "Words": (),
-    "UPOS": ("upos",),
-    "XPOS": ("xpos",),
-    "UFeats": ("feats",),
-    "AllTags": ("upos", "xpos", "feats"),
-    "Lemmas": ("lemma",),
-    "UAS": ("head",),
-    "LAS": ("head", "deprel"),
-    "CLAS": ("head", "deprel"),
-    "MLAS": ("head", "deprel", "upos", "feats"),
-    "BLEX": ("head", "deprel", "lemma"),
+    **{output.metric: (output.column,) for output in (UPOS, XPOS, FEATS)},
+    "AllTags": (UPOS.column, XPOS.column, FEATS.column),
+    **{output.metric: (output.column,) for output in (LEMMAS, HEAD)},
+    DEPREL.metric: _ARC,
+    "CLAS": _ARC,
+    "MLAS": (*_ARC, UPOS.column, FEATS.column),
+    "BLEX": (*_ARC, LEMMAS.column),
 }
 
 
 @dataclass(frozen=True)
 class Score:
+    """The counts behind one metric, and the shares from 0 to 1 that follow from them."""
+
     correct: int = 0
     gold_total: int = 0
     system_total: int = 0
-    aligned_total: int | None = None
+    aligned_total: int | None = None  # It is None for Tokens, Sentences and Words, which judge the alignment itself.
 
     def __add__(self, other: "Score") -> "Score":
         return Score(*(b if a is None else a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def precision(self) -> float:
+        """The share of the system's items that are correct."""
         return self.correct / self.system_total if self.system_total else 0.0
 
     @property
     def recall(self) -> float:
+        """The share of the gold items that the system found."""
         return self.correct / self.gold_total if self.gold_total else 0.0
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall. It is the figure that papers report."""
         return 2 * self.correct / (self.gold_total + self.system_total) if self.correct else 0.0
 
     @property
     def aligned_accuracy(self) -> float | None:
+        """The accuracy on the words that both annotations have, which leaves errors of tokenization out."""
         return self.correct / self.aligned_total if self.aligned_total else self.aligned_total
 
     def to_json(self) -> dict[str, float | None]:
+        """Return the shares and the counts by name."""
         names = ("precision", "recall", "f1", "aligned_accuracy", "correct", "gold_total", "system_total")
         return {name: getattr(self, name) for name in names}
 
 
-Scores = dict[str, Score]
+Scores = dict[str, Score]  # The keys are those of `METRICS`.
 
 
 def metrics_of(columns: Collection[str]) -> list[str]:
-    """The metrics that judge these columns and no others."""
+    """List the metrics that read some of these columns, and no other column."""
     return [name for name, read in METRICS.items() if read and set(read) <= set(columns)]
 
 
 def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Scores:
-    """A word without HEAD has no right arc. If the gold data has no trees, the tree metrics are left out."""
+    """Score a system's annotation of the gold text. A system word without HEAD counts as wrongly attached."""
     require_same_text(gold, system)
     totals = dict.fromkeys(scorable_metrics(gold), Score())
     for part in chunks(segments(gold, system), lambda segment: len(segment[0]), SENTENCES_AT_ONCE):
-        scores = score_loaded(
-            *(load_official([s for segment in side for s in segment]) for side in zip(*part, strict=True))
-        )
+        gold_part = load_official([sentence for sentences, _ in part for sentence in sentences])
+        system_part = load_official([sentence for _, sentences in part for sentence in sentences])
+        scores = score_loaded(gold_part, system_part)
         totals = {name: total + scores[name] for name, total in totals.items()}
     return totals
 
 
 def scorable_metrics(gold: Sequence[Sentence]) -> list[str]:
+    """List the metrics that the gold data can judge. If it has no trees, the metrics of trees are left out."""
     has_trees = any(word.head is not None for sentence in gold for word in sentence.words)
-    return [name for name, read in METRICS.items() if has_trees or "head" not in read]
+    return [name for name, read in METRICS.items() if has_trees or HEAD.column not in read]
 
 
 def scores_table(scores: Scores) -> Table:
+    """Return a row for each metric."""
     rows = [(name, s.precision, s.recall, s.f1, s.aligned_accuracy or None) for name, s in scores.items()]
     return Table(["metric", "precision", "recall", "F1", "aligned accuracy"], rows)
 
 
 def official_table(scores: Scores) -> str:
-    table = udeval.build_evaluation_table({name: scores.get(name, Score()) for name in METRICS})
-    lines = table.split("\n")
+    """Format the scores as the official script does. It wants all metrics, so the missing ones are removed after."""
+    lines = udeval.build_evaluation_table({name: scores.get(name, Score()) for name in METRICS}).split("\n")
     return "\n".join(lines[:2] + [line for name, line in zip(METRICS, lines[2:], strict=True) if name in scores])
 
 
 def score_loaded(gold: Any, system: Any) -> Scores:
-    counts = udeval.evaluate(gold, system)
+    """Run the official scorer on two results of `load_official`."""
     return {
-        name: Score(
-            counts[name].correct,
-            counts[name].gold_total,
-            counts[name].system_total,
-            counts[name].aligned_total,
-        )
-        for name in METRICS
+        name: Score(counts.correct, counts.gold_total, counts.system_total, counts.aligned_total)
+        for name, counts in udeval.evaluate(gold, system).items()
     }
 
 
 def load_official(sentences: Sequence[Sentence]) -> Any:
-    """The scorer's own representation, from only what the metrics read."""
+    """Convert sentences to the scorer's own representation, by way of CoNLL-U with only the columns that it scores."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_SENTENCE_WORDS + 1000))  # It recurses up each tree.
     lines = []
     for sentence in sentences:
         for form, words in sentence.tokens():
             if len(words) > 1 or form != words[0].form:
-                lines.append(f"{words[0].id}-{words[-1].id}\t{_visible(form)}" + f"\t{EMPTY}" * 8)
+                lines.append(f"{words[0].id}-{words[-1].id}\t{scored_form(form)}" + f"\t{EMPTY}" * 8)
             lines += [
-                f"{w.id}\t{_visible(w.form)}\t{w.lemma}\t{w.upos}\t{w.xpos}\t{w.feats}\t{w.head or 0}\t{w.deprel}\t_\t_"
-                for w in words
+                f"{word.id}\t{scored_form(word.form)}\t{word.lemma}\t{word.upos}\t{word.xpos}\t{word.feats}"
+                f"\t{word.head or 0}\t{word.deprel}\t_\t_"
+                for word in words
             ]
         lines.append("")
     try:
@@ -135,10 +139,5 @@ def load_official(sentences: Sequence[Sentence]) -> Any:
     ours = (word for sentence in sentences for word in sentence.words)
     for word, official in zip(ours, loaded.words, strict=True):
         if word.head is None:
-            official.parent = object()  # The scorer knows no missing head; this one equals nothing.
+            official.parent = object()  # The scorer has no missing heads, so we give it one that equals no other.
     return loaded
-
-
-def _visible(form: str) -> str:
-    """The scorer deletes spaces, and refuses a form with nothing else."""
-    return EMPTY if form.isspace() else form

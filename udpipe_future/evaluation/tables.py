@@ -1,79 +1,85 @@
-"""Tables for terminals, spreadsheets and papers. Users' words stay text in all of them."""
+"""This module formats tables for terminals, spreadsheets and papers. Users' words stay plain text in all of them."""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-TableFormat = Literal["table", "tsv", "latex", "markdown"]
-Cell = str | int | float | None  # A float is a share, and is shown as a percentage.
+from udpipe_future.evaluation.terminal import escape_controls
 
-_LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
-    ord(character): f"\\text{name}{{}}"
-    for character, name in zip(
-        "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
-    )
-}
+TableFormat = Literal["table", "tsv", "latex", "markdown"]
+Cell = str | int | float | None  # A float is a share from 0 to 1, and is shown as a percentage.
 
 
 @dataclass(frozen=True)
 class Table:
+    """A header, and rows that have as many cells."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    text_columns: int = 1  # So many, from the left, are aligned as text; the rest as numbers.
+    text_columns: int = 1  # This many columns at the start are aligned to the left, and the others to the right.
 
     def render(self, kind: TableFormat = "table") -> str:
+        """Return the table as text that ends with a line break."""
         return {"table": self._plain, "tsv": self._tsv, "latex": self._latex, "markdown": self._markdown}[kind]()
 
     def to_json(self) -> list[dict[str, Cell]]:
+        """Return each row as a dictionary, with the shares as they are."""
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
 
-    def texts(self) -> list[list[str]]:
-        return [list(map(_text, row)) for row in (self.header, *self.rows)]
+    def texts(self, escape: Callable[[str], str] = str) -> list[list[str]]:
+        """Return the text of each cell, with the header as the first row."""
+        return [[escape(_text(cell)) for cell in row] for row in (self.header, *self.rows)]
+
+    def _alignments(self, left: str, right: str) -> list[str]:
+        return [left if column < self.text_columns else right for column in range(len(self.header))]
 
     def _plain(self) -> str:
-        rows = self.texts()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        aligns = [str.ljust] * self.text_columns + [str.rjust] * len(widths)
-        lines = [
-            "  ".join(align(text, width) for align, text, width in zip(aligns, row, widths, strict=False)).rstrip()
-            for row in (rows[0], ["-" * width for width in widths], *rows[1:])
-        ]
-        return "\n".join(lines) + "\n"
+        from tabulate import tabulate  # Importing it would slow down the start of every command.
+
+        return (
+            tabulate(self.texts(), "firstrow", colalign=self._alignments("left", "right"), disable_numparse=True) + "\n"
+        )
 
     def _tsv(self) -> str:
-        def inert(cell: Cell) -> str:
-            is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-            return "'" * is_formula + _text(cell)
-
         stream = io.StringIO()
-        csv.writer(stream, "excel-tab", lineterminator="\n").writerows(
-            map(inert, row) for row in (self.header, *self.rows)
-        )
+        writer = csv.writer(stream, "excel-tab", lineterminator="\n")
+        writer.writerows(map(_spreadsheet_text, row) for row in (self.header, *self.rows))
         return stream.getvalue()
 
+    # Markdown and LaTeX are not left to tabulate, which pads their cells, so one new row would change every line.
     def _markdown(self) -> str:
-        header, *rows = ([escape_markdown(text) for text in row] for row in self.texts())
-        rule = ["---" if column < self.text_columns else "---:" for column in range(len(header))]
-        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+        header, *rows = self.texts(escape_markdown)
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, self._alignments("---", "---:"), *rows))
 
     def _latex(self) -> str:
-        lines = (" & ".join(map(escape_latex, row)) + r" \\" for row in self.texts())
         # The braces stop a line break from reading a leading `[` or `*` as its own argument.
-        header, *rows = ("{}" * line.startswith(("[", "*")) + line for line in lines)
-        start = r"\begin{tabular}{" + ("l" * self.text_columns).ljust(len(self.header), "r") + "}"
+        header, *rows = (re.sub(r"^(?=[\[*])", "{}", " & ".join(row)) + r" \\" for row in self.texts(escape_latex))
+        start = r"\begin{tabular}{" + "".join(self._alignments("l", "r")) + "}"
         return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
 
 
 def escape_latex(text: str) -> str:
-    return text.translate(_LATEX)
+    """Escape the characters that have a meaning in LaTeX."""
+    from tabulate import LATEX_ESCAPE_RULES
+
+    return text.translate(str.maketrans(LATEX_ESCAPE_RULES | {"|": r"\textbar{}"}))
 
 
 def escape_markdown(text: str) -> str:
+    """Escape the characters that have a meaning in Markdown. An underscore inside a word has none."""
     return re.sub(r"[\\`*<>\[\]|&$~]|\b_|_\b", r"\\\g<0>", text)
 
 
 def _text(cell: Cell) -> str:
-    return "" if cell is None else f"{100 * cell:.2f}" if isinstance(cell, float) else str(cell)
+    if cell is None:
+        return ""
+    return f"{100 * cell:.2f}" if isinstance(cell, float) else escape_controls(str(cell))
+
+
+def _spreadsheet_text(cell: Cell) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{_text(cell)}" if is_formula else _text(cell)

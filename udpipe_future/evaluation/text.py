@@ -1,4 +1,4 @@
-"""The text that two annotations must share, however they split it."""
+"""This module checks that annotations have the same text, and finds the sentence boundaries that they share."""
 
 import os
 import re
@@ -8,14 +8,22 @@ from itertools import accumulate
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 
-_SPACES = re.compile("[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")  # Category Zs, which the scorer ignores.
+# The scorer ignores these characters, which make up Unicode's category Zs.
+_SPACES = re.compile("[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def scored_form(form: str) -> str:
+    """Return the form that the scorer is given. It deletes spaces, and would refuse a form that has nothing else."""
+    return EMPTY if form.isspace() else form
 
 
 def characters(sentence: Sentence) -> str:
-    return _SPACES.sub("", "".join(EMPTY if form.isspace() else form for form, _ in sentence.tokens()))
+    """Return the sentence's text as the scorer sees it, without spaces."""
+    return _SPACES.sub("", "".join(scored_form(form) for form, _ in sentence.tokens()))
 
 
 def require_same_text(first: Sequence[Sentence], second: Sequence[Sentence]) -> None:
+    """Refuse two annotations of different texts, and name the place in each where the texts part."""
     texts = ["".join(map(characters, sentences)) for sentences in (first, second)]
     if texts[0] == texts[1]:
         return
@@ -33,7 +41,8 @@ def require_same_text(first: Sequence[Sentence], second: Sequence[Sentence]) -> 
 
 
 def segments(*annotations: Sequence[Sentence]) -> Iterator[list[Sequence[Sentence]]]:
-    """Cut annotations of one text at the sentence boundaries that they all share."""
+    """Split annotations of one text at the boundaries that they all share. Yield each one's sentences in a segment."""
+    # For each annotation, this maps a character offset at which a sentence ends to the number of sentences up to there.
     counts = [{end: count for count, end in enumerate(_ends(sentences), 1)} for sentences in annotations]
     starts = [0] * len(annotations)
     for end in counts[0]:
@@ -44,4 +53,5 @@ def segments(*annotations: Sequence[Sentence]) -> Iterator[list[Sequence[Sentenc
 
 
 def _ends(sentences: Sequence[Sentence]) -> Iterator[int]:
+    """Yield the character offset at which each sentence ends."""
     return accumulate(len(characters(sentence)) for sentence in sentences)
