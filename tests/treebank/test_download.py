@@ -60,3 +60,18 @@ def test_codes_are_looked_up_by_release(shared):
         repository_of("hu_seged", "2.3")
     with pytest.raises(InputError, match=r"not in release 2\.3"):
         repository_of("lt_alksnis", "2.3")
+
+
+@pytest.mark.parametrize("parts", [("c", "l", "m", "v"), ("a-1", "a-2", "b-1", "b-2")])
+def test_a_training_set_in_parts_is_joined(download, shared, tmp_path, parts):
+    whole = (shared / "ud/2.3" / NAME / "lt_hse-ud-train.conllu").read_bytes()
+
+    def split(folder):
+        (folder / "lt_hse-ud-train.conllu").unlink()
+        for part, text in zip(parts, whole.split(b"\n\n", 3), strict=True):
+            (folder / f"lt_hse-ud-train-{part}.conllu").write_bytes(text)
+
+    assert download(split).status == 0
+    [joined] = tmp_path.glob("ud/*/*train*")
+    assert joined.name == "lt_hse-ud-train.conllu"
+    assert joined.read_bytes() == whole

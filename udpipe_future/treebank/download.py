@@ -4,7 +4,6 @@ import difflib
 import gzip
 import logging
 import re
-import shutil
 import tarfile
 from pathlib import Path, PurePosixPath
 
@@ -34,6 +33,7 @@ def download_treebank(code: str, release: str, parent: Path, url: str = ARCHIVE_
         temporary.mkdir()
         with unreadable(address, "a .tar.gz archive"):
             _unpack(path, temporary)
+        _join_training_parts(temporary)
         files = sorted(temporary.glob("*.conllu"))
         if not files or not any(temporary.glob("LICENSE*")):
             raise InputError(f"{address} lacks {'a licence' if files else 'CoNLL-U files'}")
@@ -66,16 +66,25 @@ def _number(release: str) -> tuple[int, ...]:
 
 
 def _unpack(path: Path, folder: Path) -> None:
-    """Only plain files with expected names, so nothing can land elsewhere."""
+    """Extract the data, the licence and the README. Only plain files are taken, so nothing can land elsewhere."""
+    # Pooch's `Untar` would follow links out of the folder on Python 3.11, and would not verify the checksum.
     with gzip.open(path) as packed, tarfile.open(fileobj=packed, mode="r|") as archive:
         for member in archive:
             parts = PurePosixPath(member.name).parts
             if member.isfile() and len(parts) == 2 and _WANTED.fullmatch(parts[1]):
-                source = archive.extractfile(member)
-                assert source
-                with (folder / parts[1]).open("wb") as target:
-                    shutil.copyfileobj(source, target)
-        packed.read()  # Its checksum is at the very end.
+                archive.makefile(member, folder / parts[1])
+        packed.read()  # The checksum is at the very end.
+
+
+def _join_training_parts(folder: Path) -> None:
+    """Join a training set that GitHub's size limit has split, in the order of the parts' names, as UD's releases do."""
+    if any(folder.glob("*-ud-train.conllu")):
+        return
+    for part in sorted(folder.glob("*-ud-train-*.conllu")):
+        treebank, _, _ = part.name.partition("-")
+        with (folder / f"{treebank}-ud-train.conllu").open("ab") as whole:
+            whole.write(part.read_bytes().rstrip(b"\n") + b"\n\n")
+        part.unlink()
 
 
 def _check(file: Path, address: str) -> None:
