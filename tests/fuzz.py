@@ -4,7 +4,6 @@ Any input must give a consistent result or an `InputError`.
 """
 
 import contextlib
-import io
 import sys
 import tempfile
 from pathlib import Path
@@ -21,11 +20,10 @@ with atheris.instrument_imports(include=["udpipe_future", "zipfile"]):
     from udpipe_future.support.errors import InputError
     from udpipe_future.treebank.checks import tree_problems
     from udpipe_future.treebank.conllu import format_conllu, parse_conllu
-    from udpipe_future.treebank.formats import format_as
+    from udpipe_future.treebank.formats import format_as, parse_sentences
     from udpipe_future.treebank.raw_text import pieces_of, split_text
     from udpipe_future.treebank.spacing import original_text
     from udpipe_future.treebank.tokenizer import Tokenizer
-    from udpipe_future.treebank.word_lists import parse_horizontal, parse_vertical
 
 SCRATCH = tempfile.TemporaryDirectory()
 
@@ -53,8 +51,8 @@ def conllu(data):
 
 
 def word_lists(data):
-    for parse in (parse_horizontal, parse_vertical):
-        assert_written_back(list(parse(io.StringIO(text_of(data), newline=None), "input")))
+    for kind in ("horizontal", "vertical"):
+        assert_written_back(list(parse_sentences(text_of(data), kind)))
 
 
 def raw_text(data):

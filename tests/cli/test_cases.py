@@ -35,7 +35,7 @@ def reader(cli, model, tiny_bert, tmp_path):
 @pytest.mark.parametrize("name", READERS)
 def test_a_bad_file_is_refused_with_its_cause_and_place(reader, needs, shared, name):
     needs("fasttext")
-    causes = {"spaces": "separated by tabs", "latin1": "not UTF-8.*--encoding", "utf16": "not UTF-8.*--encoding"}
+    causes = {"spaces": "separated by tabs", "latin1": "not UTF-8.*--encoding"}
     for case, cause in causes.items():
         status, out, err = reader(name, shared / f"cases/bad-{case}.conllu")
         assert status == 1
@@ -53,7 +53,8 @@ def test_files_as_people_save_them_give_the_clean_files_result(reader, shared, t
     for path in shared.glob("cases/same-*"):
         assert result(path.name) == clean, path
     assert result("bad-latin1.conllu", "--encoding", "latin-1")[0] == 0
-    assert result("bad-utf16.conllu", "--encoding", "utf-16")[0] == 0
+    assert result("bad-utf16.conllu")[0] == 0
+    assert result("bad-utf16.conllu") == result("bad-utf16.conllu", "--encoding", "utf-16")
 
 
 @pytest.mark.parametrize("name", ["check", "evaluate", "compare", "embed"])
@@ -65,7 +66,8 @@ def test_odd_files_are_read(reader, shared, name):
 @pytest.mark.parametrize("name", ["check", "train", "evaluate", "compare"])
 def test_all_problems_of_a_training_file_are_listed_at_once(reader, shared, name):
     status, out, err = reader(name, shared / "cases/bad-training.conllu")
-    assert (status, len(set(re.findall(r"bad-training\.conllu:\d+ \(sent_id (\S+)\)", out + err)))) == (1, 4)
+    assert status == 1
+    assert len(set(re.findall(r"bad-training\.conllu:\d+ \(sent_id (\S+)\)", out + err))) == 4
 
 
 def test_training_takes_odd_files_and_sees_saved_ones_as_clean(cli, shared, tiny, tmp_path):
@@ -73,7 +75,8 @@ def test_training_takes_odd_files_and_sees_saved_ones_as_clean(cli, shared, tiny
     (tmp_path / "odd.conllu").write_bytes(b"".join(path.read_bytes() for path in (sample.TEST, *odd)))
     command = ["train", tmp_path / "m", "--train", tmp_path / "odd.conllu", "--dev", tmp_path / "odd.conllu", *tiny]
     status, _, err = cli(*command, "--partial", "--dev", shared / "cases/clean.conllu")
-    assert (status, "are in the training data too" in err) == (0, True)
+    assert status == 0
+    assert "are in the training data too" in err
     for path in shared.glob("cases/same-*"):
         assert "already trained" in cli(*command, "--partial", "--dev", path, "--resume").err
 

@@ -31,10 +31,17 @@ def test_check_lists_every_problem_with_its_place(cli, shared):
 
 
 def test_check_passes_what_we_can_use(cli, shared):
-    assert cli("check", shared / "cases/keep-structure.conllu", shared / "cases/partial.conllu")[:2] == (
-        0,
-        "",
-    )
+    status, out, _ = cli("check", shared / "cases/keep-structure.conllu", shared / "cases/partial.conllu")
+    assert status == 0
+    assert out == ""
+
+
+def test_several_roots_name_the_option_that_allows_them(cli, tmp_path):
+    (tmp_path / "roots").write_text("".join(f"{number}\ta\t_\t_\t_\t_\t0\tROOT\t_\t_\n" for number in (1, 2)))
+    status, out, _ = cli("check", tmp_path / "roots")
+    assert status == 1
+    assert "--single_root 0" in out
+    assert cli("check", tmp_path / "roots", "--single_root", 0).status == 0
 
 
 def test_check_goes_on_after_a_missing_file(cli, shared):

@@ -70,14 +70,12 @@ def test_a_sentence_past_the_limit_is_refused(words):
         parse_conllu("".join(row(number + 1) for number in range(words)))
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
-def test_another_encoding_is_refused_until_named(tmp_path, encoding):
+def test_another_encoding_is_refused_until_named(tmp_path):
     path = tmp_path / "other.conllu"
-    path.write_text((row(1) + "\n") * 1000 + row(1, "café"), encoding=encoding)
-    line = 2001 if encoding == "latin-1" else 1
-    with pytest.raises(InputError, match=f"other.conllu:{line}: the file is not UTF-8"):
+    path.write_text((row(1) + "\n") * 1000 + row(1, "café"), encoding="latin-1")
+    with pytest.raises(InputError, match=r"other\.conllu:2001: the file is not UTF-8"):
         list(read_conllu(path))
-    assert list(read_conllu(path, encoding))[-1].forms == ["café"]
+    assert list(read_conllu(path, "latin-1"))[-1].forms == ["café"]
 
 
 def test_a_cut_off_archive_is_an_error(tmp_path):
@@ -117,6 +115,12 @@ def test_a_spreadsheets_quotes_are_undone(quoting):
         line.split("\t") if line else [] for line in text.splitlines()
     )
     assert format_conllu(parse_conllu(saved.getvalue())) == format_conllu(parse_conllu(text)) == text
+
+
+def test_a_quoted_word_before_the_first_proof_of_a_spreadsheet_is_unquoted_too():
+    [sentence] = parse_conllu(row(1, '"' * 4) + '2\tb\t_\t_\t_\t"Case=Acc,Nom"\t_\t_\t_\t_\n')
+    assert sentence.forms == ['"', "b"]
+    assert sentence.words[1].feats == "Case=Acc,Nom"
 
 
 @pytest.mark.parametrize(

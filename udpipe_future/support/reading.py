@@ -1,63 +1,83 @@
-"""Reading users' text files, compressed or not, as a stream."""
+"""Reading users' text files as streams, whether they are plain, compressed or piped to standard input."""
 
+import codecs
 import csv
+import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
+import webencodings
 from xopen import xopen
 
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import STANDARD_STREAM, PathLike, display_name
 
-MAX_LINE_CHARACTERS = 1_000_000
+BYTE_ORDER_MARK = "\ufeff"
+MAX_LINE_CHARACTERS = 5_000_000
 TEXT_PIECE_CHARACTERS = 20_000
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
-    """Stream the lines of a file, compressed or not, or of standard input. `errors` is as in Python's `open`."""
+    """Yield a file's lines, with every kind of line end as a newline. `errors` is as in Python's `open`.
+
+    A byte order mark at the start of the file overrides `encoding`, and is not part of the text.
+    """
     for number, line in enumerate(_read(path, encoding, errors, None, MAX_LINE_CHARACTERS), 1):
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise InputError(f"{display_name(path)}:{number}: the line is past the limit of {len(line):,} characters")
-        yield line.removeprefix("\ufeff") if number == 1 else line
+        if len(line) >= MAX_LINE_CHARACTERS - 1:  # The first line may have lost a byte order mark.
+            raise InputError(
+                f"{display_name(path)}:{number}: the line is past the limit of {MAX_LINE_CHARACTERS:,} characters"
+            )
+        yield line
 
 
 def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """The same with line ends as they are, and with very long lines in several pieces."""
-    pieces = _read(path, encoding, "strict", "", TEXT_PIECE_CHARACTERS)
-    for first in pieces:
-        yield first.removeprefix("\ufeff")
-        yield from pieces
+    """Yield a file's lines with their line ends unchanged. A very long line comes in several pieces."""
+    return _read(path, encoding, "strict", "", TEXT_PIECE_CHARACTERS)
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:
-    """One of our own tables, after its comments."""
-    return list(
-        csv.DictReader((line for line in read_lines(path) if line.strip() and line[0] != "#"), dialect="excel-tab")
-    )
+    """Return the rows of one of the project's own tables, which has a header line and may have comments."""
+    lines = (line for line in read_lines(path) if line.strip() and line[0] != "#")
+    return list(csv.DictReader(lines, dialect="excel-tab"))
 
 
 def _read(path: PathLike, encoding: str, errors: str, newline: str | None, limit: int) -> Iterator[str]:
-    count = 0
+    """Yield lines in pieces of at most `limit` characters, and turn every failure into an `InputError`."""
+    line = 1
     try:
-        with _open(path, encoding, errors, newline) as stream:
-            while piece := stream.readline(limit):
-                count += piece[-1] == "\n"
+        with _open_bytes(path) as data:
+            encoding = _encoding_of(data.peek(3)[:3], encoding)
+            stream = io.TextIOWrapper(data, encoding, errors, newline)
+            piece = stream.readline(limit).removeprefix(BYTE_ORDER_MARK)
+            while piece:
+                line += piece[-1] == "\n"
                 yield piece
+                piece = stream.readline(limit)
     except UnicodeDecodeError as error:
-        count += 1 + error.object.count(b"\n", 0, error.start)
+        line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
         raise InputError(
-            f"{display_name(path)}:{count}: the file is not {encoding.upper()}. "
-            "Name its encoding with --encoding, such as latin-1, cp1250 or utf-16."
+            f"{display_name(path)}:{line}: the file is not {encoding.upper()}. "
+            "Name its encoding with `encoding=`, such as latin-1, cp1250 or utf-16-le."
         ) from None
     except OSError as error:
         raise InputError(f"{display_name(path)}: {error.strerror or error}") from None
-    except Exception as error:  # An unknown encoding, or any of the decompressors' own errors.
+    except Exception as error:  # The encoding may be unknown, and each decompressor has errors of its own.
         raise InputError(f"{display_name(path)}: {error}") from None
 
 
-def _open(path: PathLike, encoding: str, errors: str, newline: str | None) -> TextIO:
+def _open_bytes(path: PathLike) -> Any:
+    """Open a buffered stream of the file's bytes, after decompression."""
     if str(path) == STANDARD_STREAM:
-        return open(sys.stdin.fileno(), encoding=encoding, errors=errors, newline=newline, closefd=False)
-    return xopen(Path(path), "rt", encoding=encoding, errors=errors, newline=newline, threads=0)
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return xopen(Path(path), "rb", threads=0)
+
+
+def _encoding_of(start: bytes, given: str) -> str:
+    """Return the encoding that a byte order mark in the first bytes names, else the given one."""
+    codec = codecs.lookup(given)  # Python knows more names than the web's standard, and means others by some.
+    if codec.name.startswith("utf-32"):  # The mark of UTF-32 starts like that of UTF-16.
+        return given
+    _, found = webencodings.decode(start, webencodings.Encoding(given, codec))
+    return str(found.name)

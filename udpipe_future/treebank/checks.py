@@ -26,7 +26,10 @@ def tree_problems(sentence: Sentence, single_root: bool = True) -> Iterator[str]
 
     roots = [word_id for word_id, head in heads.items() if head == 0]
     if single_root and len(roots) > 1:
-        yield at(roots[1], f"words {_listed(roots)} all have HEAD 0, but a sentence has one root")
+        yield at(
+            roots[1],
+            f"words {_listed(roots)} all have HEAD 0, but a sentence has one root (`single_root=0` allows several)",
+        )
 
     while heads:  # Walk up from any word, removing those passed, so each is visited once.
         path, word_id = [], next(iter(heads))

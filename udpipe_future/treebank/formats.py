@@ -1,16 +1,20 @@
-"""The formats that sentences are read from and written in."""
+"""The formats that sentences are read from and written in, and the choice among them."""
 
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
+from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import PathLike, display_name, is_stream, without_compression
 from udpipe_future.support.reading import read_lines, read_text
 from udpipe_future.support.streams import in_background
-from udpipe_future.treebank.conllu import format_sentence, read_conllu
+from udpipe_future.treebank.conllu import format_sentence, parse_lines
 from udpipe_future.treebank.drawing import draw_tree
+from udpipe_future.treebank.mistaken_input import FormatError
+from udpipe_future.treebank.outputs import OUTPUTS
 from udpipe_future.treebank.sentence import Sentence, Word, with_attributes
-from udpipe_future.treebank.word_lists import parse_horizontal, parse_vertical
+from udpipe_future.treebank.word_lists import parse_word_lists
 
 if TYPE_CHECKING:
     from udpipe_future.treebank.tokenizer import Tokenizer
@@ -26,13 +30,14 @@ INPUT_SUFFIXES: dict[str, InputFormat] = {
     ".text": "text",
 }
 OUTPUT_SUFFIXES: dict[OutputFormat, str] = {"conllu": ".conllu", "jsonl": ".jsonl", "tree": ".tree"}
-CONFIDENCE_KEYS = {
-    "upos": "UposConf", "xpos": "XposConf", "feats": "FeatsConf", "lemma": "LemmaConf",
-    "head": "HeadConf", "deprel": "DeprelConf",
-}  # fmt: skip
+CONFIDENCE_KEYS = {output.column: output.confidence_key for output in OUTPUTS.values()}
+
+# JSON allows these characters in strings, but some programs split lines at them.
+_LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def format_by_suffix(path: PathLike) -> InputFormat | None:
+    """Return the format that a file's suffix names, in any letter case and before a suffix such as `.gz`."""
     return INPUT_SUFFIXES.get(without_compression(path).suffix.lower())
 
 
@@ -50,31 +55,79 @@ def read_sentences(
     offsets: bool = False,
     id_prefix: str = "",
 ) -> Iterator[Sentence]:
+    """Stream the sentences of a file in any format, for a caller that has the option `input=`.
+
+    Args:
+        path: The file, or `-` for standard input.
+        kind: Its format. None leaves the choice to `input_format_of`.
+        tokenizer: A function that returns the tokenizer. It is called only for raw text.
+        encoding: The encoding of a file that has no byte order mark.
+        offsets: Whether tokens of raw text get `TokenRange` in MISC.
+        id_prefix: The start of every `sent_id` that we make up.
+    """
     source = display_name(path)
     kind = input_format_of(path, kind)
-    if kind == "conllu":
-        return read_conllu(path, encoding)
-    if kind in ("horizontal", "vertical"):
-        parse = parse_horizontal if kind == "horizontal" else parse_vertical
-        return parse(read_lines(path, encoding), source, id_prefix)
-    from udpipe_future.treebank.raw_text import split_text
+    if kind == "text" or kind == "lines":
+        from udpipe_future.treebank.raw_text import split_text
 
-    pieces: Iterable[str | None] = read_text(path, encoding)
-    if is_stream(path):
-        pieces = in_background(pieces, 100)
-    return split_text(pieces, tokenizer(), source=source, by_line=kind == "lines", offsets=offsets, id_prefix=id_prefix)
+        pieces: Iterable[str | None] = read_text(path, encoding)
+        if is_stream(path):
+            pieces = in_background(pieces, 100)
+        by_line = kind == "lines"
+        sentences = split_text(
+            pieces, tokenizer(), source=source, by_line=by_line, offsets=offsets, id_prefix=id_prefix
+        )
+    else:
+        sentences = parse_sentences(read_lines(path, encoding), kind, source, id_prefix=id_prefix)
+    return _naming_the_option(sentences, kind)
+
+
+def parse_sentences(
+    text: str | Iterable[str],
+    kind: Literal["conllu", "horizontal", "vertical"],
+    source: str = "input",
+    *,
+    id_prefix: str = "",
+    udpipe_comments: bool = False,
+) -> Iterator[Sentence]:
+    """Stream the sentences of an input that needs no tokenizer.
+
+    Args:
+        text: A string with any line ends, or lines that end in a newline.
+        kind: Its format.
+        source: The input's name in error messages.
+        id_prefix: The start of every `sent_id` that we make up.
+        udpipe_comments: Whether horizontal and vertical text get the comments of UDPipe's REST protocol, which
+            are `newdoc`, `newpar` and `sent_id`. Otherwise they get `sent_id` and `text`.
+    """
+    lines = io.StringIO(text, newline=None) if isinstance(text, str) else text
+    if kind == "conllu":
+        return parse_lines(lines, source)
+    return parse_word_lists(lines, kind, source, id_prefix, udpipe_comments)
 
 
 def format_as(sentence: Sentence, kind: OutputFormat) -> str:
+    """Return a sentence in an output format, with the line ends that separate it from the next one."""
     if kind == "jsonl":
-        return json.dumps(_json(sentence), ensure_ascii=False).translate(_LINE_SEPARATORS) + "\n"
+        return json.dumps(_sentence_json(sentence), ensure_ascii=False).translate(_LINE_SEPARATORS) + "\n"
     if kind == "tree":
         return draw_tree(sentence) + "\n"
     return format_sentence(_with_confidence_in_misc(sentence))
 
 
-# JSON allows them in strings, but some readers of lines split there.
-_LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+def _naming_the_option(sentences: Iterator[Sentence], kind: InputFormat) -> Iterator[Sentence]:
+    """Yield the sentences, and add the option `input=` to an error that suggests another format."""
+    has_begun = False
+    try:
+        for sentence in sentences:
+            has_begun = True
+            yield sentence
+    except FormatError as error:
+        if kind != "conllu":
+            raise InputError(f'{error}, with `input="conllu"`.') from None
+        if has_begun:  # After one good sentence, the format is right and the line is wrong.
+            raise
+        raise InputError(f'{error}\nIf this is not CoNLL-U, name its format, such as `input="text"`.') from None
 
 
 def _with_confidence_in_misc(sentence: Sentence) -> Sentence:
@@ -87,7 +140,7 @@ def _with_confidence_in_misc(sentence: Sentence) -> Sentence:
     return result
 
 
-def _json(sentence: Sentence) -> dict[str, Any]:
+def _sentence_json(sentence: Sentence) -> dict[str, Any]:
     lines = [line for _, line in sentence.other_lines]
     return {
         "sent_id": sentence.comment("sent_id"),

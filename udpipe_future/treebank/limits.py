@@ -1,17 +1,21 @@
-"""How large a sentence may be. All are far above anything in UD."""
+"""The limits on the size of a sentence. All of them are far above anything in Universal Dependencies."""
 
 from collections.abc import Sequence
 
 from udpipe_future.treebank.sentence import Word
 
-MAX_SENTENCE_WORDS = 5000  # Arc scores take memory in its square.
+MAX_SENTENCE_WORDS = 5000  # The memory for arc scores grows with the square of this.
 MAX_FORM_CHARACTERS = 5000
-MAX_SENTENCE_CHARACTERS = 100_000  # Of all forms. Each has its states in the character GRUs.
-# Of a sentence in CoNLL-U, with its comments. They end the reading of a file that has no blank lines.
-MAX_BLOCK_LINES, MAX_BLOCK_CHARACTERS = 20_000, 5_000_000
+MAX_SENTENCE_CHARACTERS = 100_000  # This counts all forms, since the character encoder has states for each character.
+# These two count a sentence's lines in CoNLL-U, comments included. They end the reading of a file without blank lines.
+MAX_BLOCK_LINES = 20_000
+MAX_BLOCK_CHARACTERS = 5_000_000
+# MISC records a run of white space up to this length. One before and one after a sentence still fit in a block.
+MAX_GAP_CHARACTERS = 1_000_000
 
 
 def size_problem(words: Sequence[Word]) -> str | None:
+    """Return the message for a sentence that is past a limit, and None for any other."""
     if len(words) > MAX_SENTENCE_WORDS:
         return f"the sentence is longer than the limit of {MAX_SENTENCE_WORDS:,} words"
     if sum(len(word.form) for word in words) > MAX_SENTENCE_CHARACTERS:

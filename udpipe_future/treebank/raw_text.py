@@ -1,15 +1,20 @@
-"""Raw text as a stream of sentences, in bounded memory and without losing a character."""
+"""Turning raw text into a stream of sentences, in bounded memory and with its white space recorded.
 
-import dataclasses
+A gap is a run of white space and control characters. It belongs to the sentence before it, or to the one after it
+if the tokenizer has already finished that one.
+"""
+
 import io
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from udpipe_future.support.reading import TEXT_PIECE_CHARACTERS
 from udpipe_future.support.streams import chunks
-from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
-from udpipe_future.treebank.sentence import EMPTY, Sentence, Word, with_attributes
+from udpipe_future.treebank.limits import MAX_GAP_CHARACTERS, MAX_SENTENCE_WORDS
+from udpipe_future.treebank.mistaken_input import checked_as_text
+from udpipe_future.treebank.sentence import EMPTY, Sentence, Word, opening_comments, with_attributes
 from udpipe_future.treebank.spacing import space_attributes
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS, Token, Tokenizer
 
@@ -18,17 +23,20 @@ _GAPS = re.compile(f"[{GAP_CHARACTERS}]+")
 
 
 @dataclass
-class _Found:
-    """A sentence, which owns the text up to the next one."""
+class _Passage:
+    """The text of one sentence, up to the start of the next one."""
 
     text: str
-    offset: int  # Of `text`, in the whole input.
-    tokens: list[Token]  # With places in `text`.
+    offset: int  # The text starts at this character of the whole input.
+    line: int
+    tokens: list[Token]  # Their positions count from the start of `text`.
     starts_paragraph: bool
+    long_gap: str  # This stands before `text`, and the tokenizer has not seen it.
+    ends_input: bool = False
 
 
 def pieces_of(text: str) -> Iterator[str]:
-    """A string as `split_text` reads it."""
+    """Return a string in the pieces that `split_text` takes."""
     stream = io.StringIO(text, newline="")
     return iter(lambda: stream.readline(TEXT_PIECE_CHARACTERS), "")
 
@@ -43,81 +51,131 @@ def split_text(
     exact_spaces: bool = True,
     id_prefix: str = "",
 ) -> Iterator[Sentence]:
-    """`pieces` are lines with their ends, or parts of long lines. None says that no more has come for now.
+    """Yield the sentences of a text, in which a blank line ends a paragraph.
 
-    A blank line ends a paragraph. With `by_line`, each line is one sentence. Without `exact_spaces`, only the
-    lack of a space is recorded.
+    Args:
+        pieces: Lines with their ends, or parts of long lines. None says that a pipe has paused.
+        tokenizer: It finds the sentences, tokens and words of a paragraph.
+        source: The input's name in error messages.
+        by_line: Whether each line is one sentence.
+        offsets: Whether tokens get `TokenRange` in MISC.
+        exact_spaces: Whether MISC records all white space, or only `SpaceAfter=No`.
+        id_prefix: The start of every `sent_id`.
     """
-    line = 1
-    for number, found in enumerate(_Splitter(tokenizer, by_line).split(pieces), 1):
-        sentence = _sentence(found, offsets, exact_spaces)
-        comments = ["# newdoc"] * (number == 1) + ["# newpar"] * found.starts_paragraph
-        comments.append(f"# sent_id = {id_prefix}{number}")
-        sentence.other_lines[:0] = [(0, comment) for comment in comments]
-        yield dataclasses.replace(sentence, source=source, line=line)
-        line += found.text.count("\n")
+    passages = _Splitter(tokenizer, by_line).split(checked_as_text(pieces, source))
+    for number, passage in enumerate(passages, 1):
+        comments = opening_comments(id_prefix, number, passage.starts_paragraph)
+        sentence = Sentence([], comments, source=source, line=passage.line)
+        _add_tokens(sentence, passage, offsets, exact_spaces)
+        yield sentence
 
 
 class _Splitter:
+    """Collects pieces in a buffer, and tokenizes it at the end of a paragraph or when it is full."""
+
     def __init__(self, tokenizer: Tokenizer, by_line: bool) -> None:
-        self._tokenizer, self._by_line = tokenizer, by_line
-        self._text, self._offset = "", 0  # What no sentence owns yet.
+        self._tokenizer = tokenizer
+        self._by_line = by_line
+        self._buffer = ""
+        self._offset = 0  # This and the line say where the buffer starts in the input.
+        self._line = 1
+        self._long_gap = ""
         self._starts_paragraph = True
 
-    def split(self, pieces: Iterable[str | None]) -> Iterator[_Found]:
-        held: list[_Found] = []  # The last sentence waits, since white space at the very end is its too.
-        line_is_blank, has_words = True, False
+    def split(self, pieces: Iterable[str | None]) -> Iterator[_Passage]:
+        """Yield the passages. The latest one waits, because it gets the gap at the end of the input."""
+        waiting: list[_Passage] = []
+        line_is_blank = True
+        has_words = False
         for piece in pieces:
             if piece is None:
-                yield from held
-                held = []
+                yield from waiting
+                waiting = []
             if not piece:
                 continue
-            self._text += piece
+            self._buffer += piece
             if not _GAPS.fullmatch(piece):
-                line_is_blank, has_words = False, True
+                line_is_blank = False
+                has_words = True
             ends_line = piece[-1] in "\r\n"
-            ends_unit = ends_line and (line_is_blank or self._by_line)
-            if has_words and (ends_unit or len(self._text) >= BLOCK_CHARACTERS):
-                held += self._take(everything=ends_unit)
-                has_words = bool(self._text)
-                yield from held[:-1]
-                held = held[-1:]
+            ends_sentence = ends_line and (line_is_blank or self._by_line)
+            is_full = len(self._buffer) >= BLOCK_CHARACTERS
+            if has_words and (ends_sentence or is_full):
+                waiting += self._tokenize(is_complete=ends_sentence)
+                has_words = bool(self._buffer)
+                yield from waiting[:-1]
+                waiting = waiting[-1:]
+            elif is_full:
+                # One character stays for the tokenizer, and one past the limit shows that the gap is too long.
+                self._long_gap = (self._long_gap + self._remove(len(self._buffer) - 1))[: MAX_GAP_CHARACTERS + 1]
             if ends_line:
                 self._starts_paragraph |= line_is_blank
                 line_is_blank = True
-        held += self._take(everything=True)
-        if held:
-            held[-1].text += self._text
-        yield from held
+        waiting += self._tokenize(is_complete=True)
+        if waiting:
+            waiting[-1].text += self._long_gap + self._buffer
+            waiting[-1].ends_input = True
+        yield from waiting
 
-    def _take(self, everything: bool) -> list[_Found]:
-        """Unless `everything` is wanted, the last sentence stays, because more of it may follow."""
-        sentences = self._tokenizer.split(self._text)
+    def _tokenize(self, is_complete: bool) -> list[_Passage]:
+        """Take sentences out of the buffer. Unless it is complete, the last one stays, since it may go on."""
+        sentences = self._tokenizer.split(self._buffer)
         if self._by_line:
             line = [token for sentence in sentences for token in sentence]
             sentences = list(chunks(line, lambda token: len(token.words) or 1, MAX_SENTENCE_WORDS // 5))
-        bounds = [0, *(tokens[0].start for tokens in sentences[1:]), len(self._text)]
-        if not everything and sentences and bounds[-1] - bounds[-2] < 2 * BLOCK_CHARACTERS:
-            sentences.pop()
-        found = []
-        for tokens, start, end in zip(sentences, bounds, bounds[1:], strict=False):
-            moved = [Token(token.start - start, token.end - start, token.words) for token in tokens]
-            found.append(_Found(self._text[start:end], self._offset + start, moved, self._starts_paragraph))
+        ends = [*(tokens[0].start for tokens in sentences[1:]), len(self._buffer)]
+        if sentences and not is_complete:
+            last = sentences[-1]
+            if len(self._buffer) - last[0].start < 2 * BLOCK_CHARACTERS:
+                sentences.pop()
+            elif last[-1].end == len(self._buffer):  # An endless sentence ends here, but its last token may go on.
+                ends[-1] = last.pop().start
+
+        passages = []
+        for tokens, (start, end) in zip(sentences, itertools.pairwise([0, *ends]), strict=False):
+            passage = _Passage(
+                offset=self._offset,
+                line=self._line,
+                text=self._remove(end - start),
+                tokens=[Token(token.start - start, token.end - start, token.words) for token in tokens],
+                starts_paragraph=self._starts_paragraph,
+                long_gap=self._long_gap,
+            )
+            passages.append(passage)
             self._starts_paragraph = False
-        self._text, self._offset = self._text[bounds[len(found)] :], self._offset + bounds[len(found)]
-        return found
+            self._long_gap = ""
+        return passages
+
+    def _remove(self, length: int) -> str:
+        """Remove the start of the buffer, and return it."""
+        text = self._buffer[:length]
+        self._buffer = self._buffer[length:]
+        self._offset += length
+        self._line += text.count("\n")
+        return text
 
 
-def _sentence(found: _Found, offsets: bool, exact_spaces: bool) -> Sentence:
-    sentence, text, tokens = Sentence([]), found.text, found.tokens
+def _add_tokens(sentence: Sentence, passage: _Passage, offsets: bool, exact_spaces: bool) -> None:
+    """Add the comment `text`, the multiword tokens and the words."""
+    text = passage.text
+    tokens = passage.tokens
     sentence.other_lines.append((0, "# text = " + _GAPS.sub(" ", text[tokens[0].start : tokens[-1].end])))
-    for token, following in zip(tokens, [*(token.start for token in tokens[1:]), len(text)], strict=True):
-        written, span = text[token.start : token.end], (found.offset + token.start, found.offset + token.end)
-        form, count = _GAPS.sub(" ", written), len(sentence.words)
-        attributes = space_attributes("" if count else text[: token.start], written, form, text[token.end : following])
-        if not exact_spaces:
-            attributes = {key: value for key, value in attributes.items() if key == "SpaceAfter"}
+    next_starts = [*(token.start for token in tokens[1:]), len(text)]
+    for token, next_start in zip(tokens, next_starts, strict=True):
+        count = len(sentence.words)
+        written = text[token.start : token.end]
+        form = _GAPS.sub(" ", written)
+        span = (passage.offset + token.start, passage.offset + token.end)
+        after = text[token.end : next_start]
+        if exact_spaces:
+            before = "" if count else passage.long_gap + text[: token.start]
+            attributes = space_attributes(before, written, form, after)
+            if passage.ends_input and token.end == len(text):
+                # UD forbids `SpaceAfter=No` before a new document, and another text may follow in the same file.
+                del attributes["SpaceAfter"]
+                attributes["SpacesAfter"] = ""
+        else:
+            attributes = {} if after else {"SpaceAfter": "No"}
         if offsets:
             attributes["TokenRange"] = f"{span[0]}:{span[1]}"
         misc = with_attributes(EMPTY, attributes) if attributes else EMPTY
@@ -127,4 +185,3 @@ def _sentence(found: _Found, offsets: bool, exact_spaces: bool) -> Sentence:
             sentence.words += [Word(id_, part, span=span) for id_, part in enumerate(token.words, count + 1)]
         else:
             sentence.words.append(Word(count + 1, form, misc=misc, span=span))
-    return sentence

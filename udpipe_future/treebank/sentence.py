@@ -50,6 +50,14 @@ def with_attributes(misc: str, attributes: Mapping[str, str]) -> str:
     return "|".join([*kept, *(f"{key}={value}" for key, value in attributes.items())]) or EMPTY
 
 
+def opening_comments(id_prefix: str, number: int, starts_paragraph: bool) -> list[tuple[int, str]]:
+    """Return the comments with which UDPipe opens the sentence of this number, as `Sentence.other_lines`."""
+    comments = ["# newdoc"] if number == 1 else []
+    if starts_paragraph:
+        comments.append("# newpar")
+    return [(0, comment) for comment in (*comments, f"# sent_id = {id_prefix}{number}")]
+
+
 @dataclass(slots=True)
 class Sentence:
     """The words that the network sees, and the lines that only pass through."""

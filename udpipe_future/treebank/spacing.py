@@ -1,22 +1,37 @@
 """UDPipe's MISC attributes for white space, from which a text can be rebuilt exactly."""
 
+import logging
 import re
 from collections.abc import Iterable
 
+from udpipe_future.treebank.limits import MAX_GAP_CHARACTERS
 from udpipe_future.treebank.sentence import Sentence, attributes_of
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS
 
-_ESCAPES = {" ": "s", "\t": "t", "\r": "r", "\n": "n", "|": "p", "\\": "\\"}
-_UNESCAPES = {letter: character for character, letter in _ESCAPES.items()}
+log = logging.getLogger(__name__)
+
+_KEPT_OF_A_LONG_GAP = 1000
+_NEEDS_ESCAPE = re.compile(rf"[{GAP_CHARACTERS}|\\]")
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
+_UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 
 
 def space_attributes(before: str, written: str, form: str, after: str) -> dict[str, str]:
-    attributes = {"SpacesBefore": before, "SpacesInToken": written if written != form else ""}
-    attributes |= {"SpacesAfter": after if after != " " else "", "SpaceAfter": "" if after else "No"}
-    return {key: _escape(value) for key, value in attributes.items() if value}
+    """Return the attributes that record the white space before, inside and after a token."""
+    attributes = {}
+    if before:
+        attributes["SpacesBefore"] = _escape(before)
+    if written != form:
+        attributes["SpacesInToken"] = _escape(written)
+    if not after:
+        attributes["SpaceAfter"] = "No"
+    elif after != " ":
+        attributes["SpacesAfter"] = _escape(after)
+    return attributes
 
 
 def original_text(sentences: Iterable[Sentence]) -> str:
+    """Return the text that the sentences came from, with the white space that their MISC records."""
     parts = []
     for sentence in sentences:
         multiword = sentence.multiword_tokens()
@@ -29,21 +44,27 @@ def original_text(sentences: Iterable[Sentence]) -> str:
 
 
 def running_text(sentences: Iterable[Sentence]) -> str:
-    """A treebank as raw text: its sentences run on, and only its paragraphs stand apart."""
+    """Return a treebank as raw text, in which sentences run on and a blank line starts each paragraph."""
     parts = []
     for sentence in sentences:
-        starts_paragraph = any(re.match(r"#\s*new(par|doc)", line) for _, line in sentence.other_lines)
-        parts += ["\n\n" * starts_paragraph, original_text([sentence])]
+        if any(re.match(r"#\s*new(par|doc)", line) for _, line in sentence.other_lines):
+            parts.append("\n\n")
+        parts.append(original_text([sentence]))
     return "".join(parts)
 
 
 def _escape(text: str) -> str:
-    return re.sub(rf"[{GAP_CHARACTERS}|\\]", lambda found: "\\" + _ESCAPES.get(found[0], f"u{ord(found[0]):04X}"), text)
+    """Return the text as a value in MISC. It is shortened if it would make a line too long to be read again."""
+    escaped = _NEEDS_ESCAPE.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text)
+    if len(escaped) <= 2 * MAX_GAP_CHARACTERS:  # The usual escapes have two characters.
+        return escaped
+    log.warning("A run of white space is too long for MISC, which keeps %d characters of it", _KEPT_OF_A_LONG_GAP)
+    return _escape(text[:_KEPT_OF_A_LONG_GAP])
 
 
 def _unescape(text: str) -> str:
     return re.sub(
-        r"\\(?:u([0-9A-Fa-f]{4})|([strnp\\]))",
-        lambda m: chr(int(m[1], 16)) if m[1] else _UNESCAPES[m[2]],
+        r"\\(?:u([0-9A-Fa-f]{4})|[strnp\\])",
+        lambda found: _UNESCAPES.get(found[0]) or chr(int(found[1], 16)),
         text,
     )

@@ -81,7 +81,9 @@ def _placed(token: Token, cleaned: str, places: Sequence[int]) -> Iterator[Token
         piece = cleaned[start : min(start + MAX_FORM_CHARACTERS // 4, token.end)]
         first, last = places[start + len(piece) - len(piece.lstrip())], places[start + len(piece.rstrip())]
         if first < last:
-            yield Token(first, last, token.words)
+            # UD allows no space in a multiword token, and a piece of one does not have all of its words.
+            is_multiword = token.words and len(piece) == token.end - token.start and " " not in piece.strip()
+            yield Token(first, last, token.words if is_multiword else ())
 
 
 def _composed(text: str) -> tuple[str, Sequence[int]]:

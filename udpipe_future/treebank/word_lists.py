@@ -1,26 +1,76 @@
-"""Text that is already split into words: horizontal and vertical files, and Python lists."""
+"""Text that is already split into words: horizontal and vertical files, and lists in Python."""
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any, Literal
 
 from udpipe_future.support.errors import InputError
+from udpipe_future.support.reading import BYTE_ORDER_MARK
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS, MAX_SENTENCE_WORDS, size_problem
-from udpipe_future.treebank.sentence import Sentence
+from udpipe_future.treebank.mistaken_input import checked_as_text
+from udpipe_future.treebank.sentence import Sentence, opening_comments
 
 _NOT_IN_A_FORM = re.compile("[\t\r\n\ud800-\udfff]")
+_LETTERS = re.compile(r"[^\W\d_]{2}\S*")  # This counts words, but not numbers or the initials in "s. r. o.".
+_SENTENCE_END = re.compile(r"[.!?…।؟]\W*$")
+_UNSPACED_SENTENCE = re.compile(r"\w\w[。！？]")
+
+
+def parse_word_lists(
+    lines: Iterable[str],
+    kind: Literal["horizontal", "vertical"],
+    source: str,
+    id_prefix: str = "",
+    udpipe_comments: bool = False,
+) -> Iterator[Sentence]:
+    """Yield the sentences of horizontal or vertical text. `formats.parse_sentences` describes the arguments."""
+    # Joining files with `cat` leaves byte order marks in the middle.
+    numbered = enumerate((line.removeprefix(BYTE_ORDER_MARK) for line in checked_as_text(lines, source)), 1)
+    parse = _horizontal if kind == "horizontal" else _vertical
+    next_line = 0  # A sentence that starts after this line has a further blank line before it.
+    for number, (line, forms) in enumerate(parse(numbered), 1):
+        sentence = sentence_of(forms, f"{id_prefix}{number}", source, line)
+        if udpipe_comments:
+            sentence.other_lines = opening_comments(id_prefix, number, starts_paragraph=line > next_line)
+        next_line = line + 1 if kind == "horizontal" else line + len(forms) + 1
+        yield sentence
+
+
+def sentences_of(items: Any) -> list[Sentence]:
+    """Return the sentences that a Python user means by anything but a string.
+
+    That is a `Sentence`, the words of one sentence, or an iterable of sentences, each as words or as a `Sentence`.
+    """
+    items = [items] if isinstance(items, Sentence) else _as_list(items, "a text, a list of words or sentences")
+    if strings := [item for item in items if isinstance(item, str)]:
+        if _are_texts(strings):
+            raise InputError(
+                "A list of strings is read as the words of one sentence, but these are texts. Give several texts to "
+                "`pipe`, as in `nlp.pipe(texts)`. If they really are words, pass `[words]`."
+            )
+        items = [items]
+    sentences = []
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Sentence):
+            require_usable(item)
+            sentences.append(item)
+        else:
+            forms = _as_list(item, f"sentence {number} as a list of words")
+            sentences.append(sentence_of(forms, str(number), line=number))
+    return sentences
 
 
 def sentence_of(forms: Sequence[str], sent_id: str, source: str = "input", line: int = 1) -> Sentence:
-    sentence = Sentence.from_forms(forms)
-    sentence.source, sentence.line, sentence.other_lines = source, line, [(0, f"# sent_id = {sent_id}")]
+    """Return a checked sentence of these forms, with the comments `sent_id` and `text`."""
+    sentence = Sentence(Sentence.from_forms(forms).words, [(0, f"# sent_id = {sent_id}")], source=source, line=line)
     require_usable(sentence)
     sentence.other_lines.append((0, f"# text = {' '.join(forms)}"))
     return sentence
 
 
 def require_usable(sentence: Sentence) -> None:
-    """What the CoNLL-U reader guarantees, for sentences that did not come through it."""
+    """Refuse a sentence that the CoNLL-U reader would refuse, since we could not write it down."""
     if not sentence.words:
         raise InputError(f"{sentence.place()}: the sentence has no words")
     for word in sentence.words:
@@ -34,23 +84,45 @@ def require_usable(sentence: Sentence) -> None:
         raise InputError(f"{sentence.place()}: {problem}")
 
 
-def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Number the lines, and drop the byte order marks that joining files with `cat` leaves in the middle."""
-    return enumerate((line.removeprefix("\ufeff") for line in lines), 1)
+def _horizontal(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Sequence[str]]]:
+    """Yield the number and the forms of each line. As in UDPipe, a no-break space is a space inside a word."""
+    for number, line in lines:
+        if line.strip():
+            forms = (form.replace("\u00a0", " ").strip(" ") for form in re.split("[ \t\n]+", line))
+            yield number, list(filter(None, forms))
 
 
-def parse_horizontal(lines: Iterable[str], source: str, id_prefix: str = "") -> Iterator[Sentence]:
-    """A sentence per line. As in UDPipe, a no-break space stands for a space inside a word."""
-    filled = ((number, line) for number, line in _numbered(lines) if line.strip())
-    for count, (number, line) in enumerate(filled, 1):
-        forms = (form.replace("\u00a0", " ").strip(" ") for form in re.split("[ \t\n]+", line))
-        yield sentence_of(list(filter(None, forms)), f"{id_prefix}{count}", source, number)
+def _vertical(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Sequence[str]]]:
+    """Yield each sentence's first line number and forms. A line has a word in its first column, or is blank."""
+    for has_words, run in itertools.groupby(lines, lambda item: bool(item[1].strip())):
+        if has_words:
+            # We keep only enough of an endless word or sentence for `require_usable` to refuse it.
+            cells = ((number, line.partition("\t")[0].strip(" \n")[: MAX_FORM_CHARACTERS + 1]) for number, line in run)
+            numbers, forms = zip(*itertools.islice(cells, MAX_SENTENCE_WORDS + 1), strict=True)
+            yield numbers[0], forms
 
 
-def parse_vertical(lines: Iterable[str], source: str, id_prefix: str = "") -> Iterator[Sentence]:
-    """A word per line, in its first column; a blank line ends a sentence."""
-    runs = itertools.groupby(_numbered(lines), lambda item: bool(item[1].strip()))
-    for count, run in enumerate((run for filled, run in runs if filled), 1):
-        cells = ((number, line.partition("\t")[0].strip(" \n")[: MAX_FORM_CHARACTERS + 1]) for number, line in run)
-        numbers, forms = zip(*itertools.islice(cells, MAX_SENTENCE_WORDS + 1), strict=True)
-        yield sentence_of(forms, f"{id_prefix}{count}", source, numbers[0])
+def _as_list(items: Any, expected: str) -> list[Any]:
+    """Return the items. Refuse what has none, and what yields its bytes, keys or column names in their place."""
+    is_table = hasattr(items, "columns")
+    if is_table or isinstance(items, bytes | bytearray | Mapping | Set) or not isinstance(items, Iterable):
+        found = repr(items) if isinstance(items, float | None) else type(items).__name__
+        raise InputError(f"Expected {expected}, but got {found}")
+    return list(items)
+
+
+def _are_texts(strings: Sequence[str]) -> bool:
+    """Tell texts from words, which may have spaces too, as "New York", "et al." and many Vietnamese words do.
+
+    One string that is clearly a sentence decides. Strings that could be either must be the majority.
+    """
+    doubtful = 0
+    for string in strings:
+        words = len(_LETTERS.findall(string))
+        has_end = bool(_SENTENCE_END.search(string[-10:]))
+        if words >= (3 if has_end else 8) or _UNSPACED_SENTENCE.search(string):
+            return True
+        parts = len(string.split())
+        if words and parts >= (2 if has_end else 3):
+            doubtful += 1
+    return doubtful > len(strings) / 2
