@@ -33,12 +33,16 @@ def text_of(data):
 
 
 def file_of(data):
-    (path := Path(SCRATCH.name, "input")).write_bytes(data)
+    path = Path(SCRATCH.name, "input")
+    path.write_bytes(data)
     return path
 
 
 def assert_written_back(sentences):
-    assert parse_conllu(format_conllu(sentences)) == sentences
+    try:
+        assert parse_conllu(format_conllu(sentences)) == sentences
+    except InputError as error:  # A user's input may be refused, but our own output may not.
+        raise AssertionError(error) from error
 
 
 def conllu(data):

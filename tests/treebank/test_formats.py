@@ -85,6 +85,9 @@ def test_a_broken_line_after_good_sentences_is_not_taken_for_another_format(tmp_
     [
         ("vertical", "a\n \nb\n", [["a"], ["b"]]),
         ("vertical", "dog \r\nNew York\tPROPN\r\n", [["dog", "New York"]]),
+        ("vertical", '"a"\t"DET"\n"12"\t"NUM"\n', [["a", "12"]]),
+        ("vertical", 'a\n""""\n","\n', [["a", '"', ","]]),
+        ("vertical", '"\n"a"\n,\n', [['"', '"a"', ","]]),
         ("horizontal", "\ufeffa  b\tc\r\ufeffNew\u00a0York", [["a", "b", "c"], ["New York"]]),
     ],
 )

@@ -1,3 +1,5 @@
+"""The command `check`, which lists the problems of CoNLL-U files."""
+
 import logging
 from typing import Annotated
 
@@ -25,9 +27,11 @@ def check(
         print(spell_options(problem))
 
     for file in files:
-        known, sentences, words = problems, 0, 0
+        earlier = problems
+        sentences = words = 0
         for sentence in read_checked(file, report, encoding, bool(single_root)):
-            sentences, words = sentences + 1, words + len(sentence.words)
+            sentences += 1
+            words += len(sentence.words)
         summary = f"{sentences:,} sentences, {words:,} words, no problems"
-        log.info("%s: %s", display_name(file), summary if problems == known else f"{problems - known} problem(s)")
+        log.info("%s: %s", display_name(file), summary if problems == earlier else f"{problems - earlier} problem(s)")
     raise typer.Exit(1 if problems else 0)

@@ -1,3 +1,5 @@
+"""The command `download`, which fetches a Universal Dependencies treebank."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +11,17 @@ def download(
         str, typer.Argument(metavar="TREEBANK", help="A code such as hu_szeged, or UD_Hungarian-Szeged.")
     ],
     release: Annotated[str, typer.Option(help="The UD release, such as 2.3, the paper's.")] = "2.18",
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where its folder goes.")] = Path(),
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder in which the treebank's own is made.")
+    ] = Path(),
     url: Annotated[
         str | None, typer.Option(help="A mirror's .tar.gz, with {treebank} and {release} in its address.")
     ] = None,
 ) -> None:
     """Get a Universal Dependencies treebank.
 
-    It comes with its licence, is checked, and its folder is printed.
+    The command checks its files, joins a training set that comes in parts, and prints the folder.
+    The treebank's licence is in that folder.
     """
     from udpipe_future.treebank.download import ARCHIVE_URL, download_treebank
 

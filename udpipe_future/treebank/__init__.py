@@ -1,1 +1,1 @@
-"""Sentences and their text formats."""
+"""Sentences and everything about them that needs no model: formats, checks, drawings and downloads."""

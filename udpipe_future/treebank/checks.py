@@ -1,4 +1,4 @@
-"""What a file must satisfy to be trained on. It asks less than the UD validator does."""
+"""Checking that a CoNLL-U file can be trained on and scored. This asks less than the UD validator does."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ PROBLEMS_IN_A_MESSAGE = 50
 
 
 def tree_problems(sentence: Sentence, single_root: bool = True) -> Iterator[str]:
-    """Why no tree contains the sentence's heads. Words without a head are allowed."""
+    """Yield a message for each reason why no tree has the sentence's heads. Words may lack a head."""
     words = sentence.words
 
     def at(word_id: int, problem: str) -> str:
@@ -31,8 +31,10 @@ def tree_problems(sentence: Sentence, single_root: bool = True) -> Iterator[str]
             f"words {_listed(roots)} all have HEAD 0, but a sentence has one root (`single_root=0` allows several)",
         )
 
-    while heads:  # Walk up from any word, removing those passed, so each is visited once.
-        path, word_id = [], next(iter(heads))
+    # We walk up from any word and remove the words that we pass, so each is visited once.
+    while heads:
+        path = []
+        word_id = next(iter(heads))
         while word_id in heads:
             path.append(word_id)
             word_id = heads.pop(word_id)
@@ -58,9 +60,10 @@ def read_checked(
 def read_treebanks(
     paths: Sequence[PathLike], encoding: str = "utf-8", single_root: bool = True
 ) -> list[list[Sentence]]:
-    """The sentences of each file, or one error with the problems of them all."""
+    """Return the sentences of each file, or raise one error that lists the problems of all files."""
     problems: list[str] = []
-    treebanks, count = [], 0
+    treebanks = []
+    count = 0
 
     def report(problem: str) -> None:
         nonlocal count
@@ -69,9 +72,9 @@ def read_treebanks(
             problems.append(problem)
 
     for path in paths:
-        known = count
-        treebanks.append(list(_sharing_texts(read_checked(path, report, encoding, single_root))))
-        if not treebanks[-1] and count == known:
+        earlier = count
+        treebanks.append(list(_sharing_strings(read_checked(path, report, encoding, single_root))))
+        if not treebanks[-1] and count == earlier:
             report(f"{display_name(path)}: the file has no sentences")
     if more := count - len(problems):
         problems.append(f"... and {more} more, which `udpipe-future check` lists.")
@@ -80,8 +83,8 @@ def read_treebanks(
     return treebanks
 
 
-def _sharing_texts(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
-    """With one copy of each value, a treebank takes less than half the memory."""
+def _sharing_strings(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+    """Make equal values share one string, so that a treebank takes less than half the memory."""
     shared = dict[str, str]().setdefault
     for sentence in sentences:
         for w in sentence.words:

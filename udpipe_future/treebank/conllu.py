@@ -11,7 +11,7 @@ from udpipe_future.support.reading import BYTE_ORDER_MARK, read_lines
 from udpipe_future.treebank import limits
 from udpipe_future.treebank.mistaken_input import FormatError
 from udpipe_future.treebank.sentence import EMPTY, MULTIWORD_TOKEN, Sentence, Word
-from udpipe_future.treebank.spreadsheets import without_cell_quotes
+from udpipe_future.treebank.spreadsheets import QUOTED_CONLLU, without_cell_quotes
 
 COLUMNS = 10
 
@@ -42,7 +42,7 @@ def parse_conllu(text: str, source: str = "input") -> list[Sentence]:
 def parse_lines(lines: Iterable[str], source: str, report: Report = refuse) -> Iterator[Sentence]:
     """Yield each sentence as soon as its lines have come. Error messages call the input `source`."""
     variant = ""
-    for block, is_too_long in _blocks(without_cell_quotes(lines)):
+    for block, is_too_long in _blocks(without_cell_quotes(lines, QUOTED_CONLLU)):
         # We count back from the last line, because blank lines may stand between the comments.
         sentence = Sentence([], source=source, line=block[-1][0] - len(block) + 1)
         problems = list(_fill(sentence, block, is_too_long))

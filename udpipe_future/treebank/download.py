@@ -1,4 +1,4 @@
-"""Getting a Universal Dependencies treebank from its repository's release tag."""
+"""Downloading a Universal Dependencies treebank, as the archive of a release tag in its repository."""
 
 import difflib
 import gzip
@@ -22,11 +22,11 @@ _WANTED = re.compile(r"[a-z0-9_]+-ud-[a-z0-9-]+\.conllu|(LICENSE|README)(\.txt|\
 
 
 def download_treebank(code: str, release: str, parent: Path, url: str = ARCHIVE_URL) -> Path:
-    """The folder appears only after every file in it has passed `check`."""
+    """Download a treebank to a new folder in `parent`, which appears only once every file has passed `check`."""
     name = repository_of(code, release)
     folder = parent / name
     if folder.exists():
-        raise InputError(f"{folder} already exists. Remove it, or choose another -o.")
+        raise InputError(f"{folder} already exists. Remove it, or choose another folder.")
     address = url.replace("{treebank}", name).replace("{release}", release)
     log.info("Downloading %s", address)
     with downloaded(address) as path, replacing(folder) as temporary:
@@ -44,9 +44,10 @@ def download_treebank(code: str, release: str, parent: Path, url: str = ARCHIVE_
 
 
 def repository_of(code: str, release: str) -> str:
+    """Return the repository that holds a treebank in a release, such as `UD_Czech-PDT` for `cs_pdt`."""
     if not re.fullmatch(r"[0-9]+\.[0-9]+", release):
         raise InputError(f"A release is written like 2.3, not {release!r}")
-    if re.fullmatch(r"UD_[\w-]+", code):  # For treebanks that are newer than our list.
+    if re.fullmatch(r"UD_[\w-]+", code):  # This allows treebanks that are newer than our list.
         return code
     rows = read_tsv(Path(__file__).with_name("ud_treebanks.tsv"))
     own = [row for row in rows if row["code"] == code]
@@ -62,6 +63,7 @@ def repository_of(code: str, release: str) -> str:
 
 
 def _number(release: str) -> tuple[int, ...]:
+    """Return a release as numbers that sort in order, so that 2.10 comes after 2.9."""
     return tuple(map(int, release.split(".")))
 
 
@@ -88,15 +90,17 @@ def _join_training_parts(folder: Path) -> None:
 
 
 def _check(file: Path, address: str) -> None:
-    sentences = words = hidden = 0
+    """Refuse a broken or empty file, and log the size of a good one."""
+    sentences = words = without_form = 0
     try:
         for sentence in read_checked(file, refuse, single_root=False):
-            sentences, words = sentences + 1, words + len(sentence.words)
-            hidden += sum(word.form == EMPTY for word in sentence.words)
+            sentences += 1
+            words += len(sentence.words)
+            without_form += sum(word.form == EMPTY for word in sentence.words)
     except InputError as error:
         raise InputError(f"{address} has a broken file: {str(error).replace(str(file), file.name)}") from None
     if not sentences:
         raise InputError(f"{address} has an empty {file.name}")
     log.info("%s: %s sentences, %s words", file.name, f"{sentences:,}", f"{words:,}")
-    if hidden > words / 2:
+    if without_form > words / 2:  # The licence of some treebanks does not cover their text.
         log.warning("%s comes without its text. The README says how to add it.", file.name)

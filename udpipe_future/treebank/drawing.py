@@ -1,36 +1,17 @@
-"""Trees as arcs: their layout, and their drawing in a terminal."""
+"""Drawing a dependency tree in a terminal, with box-drawing characters."""
 
-from typing import NamedTuple
-
+from udpipe_future.treebank.arcs import lay_out_arcs
 from udpipe_future.treebank.sentence import Sentence
 
-MAX_LEVELS = 40  # Higher arcs share the top level, so that a drawing's size stays linear.
-
+# A cell of the drawing is the sum of the directions in which lines leave it, and that sum is its index in `_BOX`.
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_BOX = " ╵╷│╴╯╮┤╶╰╭├─┴┬┼"  # By the sum of the directions in which a line leaves the cell.
-_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd")  # Words must not command the terminal.
-
-
-class Arc(NamedTuple):
-    dependent: int  # Both count from 0.
-    head: int
-    level: int  # From 1; an arc lies above the shorter ones that it overlaps.
-
-
-def lay_out_arcs(heads: list[int | None]) -> list[Arc]:
-    """The arcs between words, from CoNLL-U's HEAD column."""
-    pairs = [(word, head - 1) for word, head in enumerate(heads) if head and head <= len(heads) and head - 1 != word]
-    arcs, heights = [], [0] * len(heads)  # Over each gap between neighbours.
-    for word, head in sorted(pairs, key=lambda pair: abs(pair[0] - pair[1])):
-        left, right = sorted((word, head))
-        level = min(max(heights[left:right]) + 1, MAX_LEVELS)
-        heights[left:right] = [level] * (right - left)
-        arcs.append(Arc(word, head, level))
-    return arcs
+_BOX = " ╵╷│╴╯╮┤╶╰╭├─┴┬┼"
+# A control character in a word would be a command to the terminal.
+_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd")
 
 
 def draw_tree(sentence: Sentence) -> str:
-    """A word per line, in their order, with the arcs to their left."""
+    """Return a line for each word, with the arcs to its left and its relation, UPOS and lemma to its right."""
     from rich.cells import cell_len
 
     words = sentence.words
@@ -43,7 +24,8 @@ def draw_tree(sentence: Sentence) -> str:
         grid[row][column + 1 :] = [cell | _LEFT | _RIGHT for cell in grid[row][column + 1 :]]
 
     for arc in arcs:
-        column, (top, bottom) = width - 2 * arc.level, sorted((arc.dependent, arc.head))
+        column = width - 2 * arc.level
+        top, bottom = sorted((arc.dependent, arc.head))
         for row in range(top, bottom + 1):
             grid[row][column] |= (_UP if row > top else 0) | (_DOWN if row < bottom else 0)
         line_to_word(top, column)
@@ -57,5 +39,7 @@ def draw_tree(sentence: Sentence) -> str:
     lines = []
     for word, cells, texts in zip(words, grid, table, strict=True):
         padded = "  ".join(text + " " * (size - cell_len(text)) for text, size in zip(texts, widths, strict=True))
-        lines.append(f"{''.join(_BOX[cell] for cell in cells)}{' ' if word.head is None else '▶'} {padded}".rstrip())
+        boxes = "".join(_BOX[cell] for cell in cells)
+        arrow = " " if word.head is None else "▶"
+        lines.append(f"{boxes}{arrow} {padded}".rstrip())
     return "\n".join(lines) + "\n"

@@ -127,7 +127,7 @@ def _naming_the_option(sentences: Iterator[Sentence], kind: InputFormat) -> Iter
             raise InputError(f'{error}, with `input="conllu"`.') from None
         if has_begun:  # After one good sentence, the format is right and the line is wrong.
             raise
-        raise InputError(f'{error}\nIf this is not CoNLL-U, name its format, such as `input="text"`.') from None
+        raise InputError(f'{error} (if this is not CoNLL-U, name its format, such as `input="text"`)') from None
 
 
 def _with_confidence_in_misc(sentence: Sentence) -> Sentence:

@@ -1,4 +1,4 @@
-"""What the name of a UD file, such as `hu_szeged-ud-train.conllu`, says."""
+"""Reading the language, the treebank and the split from a UD file name such as `hu_szeged-ud-train.conllu`."""
 
 import re
 from pathlib import Path
@@ -10,25 +10,28 @@ _SPLIT = re.compile(r"(?<=-ud-)(train|dev|test)")
 
 
 def treebank_code(path: PathLike) -> str | None:
+    """Return the code that the file's name starts with, such as `hu_szeged`, or None."""
     match = _CODE.match(Path(path).name)
     return match[0] if match else None
 
 
 def language_of(path: PathLike) -> str | None:
-    """Only from a full UD name: `my_data.conllu` is not Burmese."""
+    """Return the language's code, or None. The name must have `-ud-`, since `my_data.conllu` is not Burmese."""
     match = re.match(r"([a-z]{2,3})(_[a-z0-9]+)?-ud-", Path(path).name)
     return match[1] if match else None
 
 
 def treebank_name(path: PathLike) -> str:
-    """The treebank's code, else the file's name without its suffixes."""
+    """Return the treebank's code, else the file's name without its suffixes."""
     return treebank_code(path) or printable(without_compression(path).stem)
 
 
 def split_of(path: PathLike) -> str | None:
+    """Return `train`, `dev` or `test`, or None if the name has no split."""
     match = _SPLIT.search(Path(path).name)
     return match[0] if match else None
 
 
 def with_split(path: Path, split: str) -> Path | None:
+    """Return the path of the same treebank's file for another split, or None if the name has no split."""
     return path.with_name(_SPLIT.sub(split, path.name)) if split_of(path) else None

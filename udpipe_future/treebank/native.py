@@ -1,4 +1,7 @@
-"""Sentences as `ufal.udpipe` holds them. It cuts text off at a NUL and can loop on a CR, so it never sees either."""
+"""Converting sentences to the objects of `ufal.udpipe`, for its tokenizer's trainer and its output formats.
+
+The library cuts text off at a NUL and can loop forever on a carriage return, so we replace both.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,8 +14,9 @@ from udpipe_future.treebank.sentence import Sentence
 
 
 def read(text: str, input_format: str, source: str) -> Iterator[ufal.udpipe.Sentence]:
-    """The format must not come from a user: its options can name files."""
-    reader, error = ufal.udpipe.InputFormat.newInputFormat(input_format), ufal.udpipe.ProcessingError()
+    """Yield the library's sentences of a text. A user must not choose the format, whose options can name files."""
+    reader = ufal.udpipe.InputFormat.newInputFormat(input_format)
+    error = ufal.udpipe.ProcessingError()
     reader.setText(re.sub(r"[\x00\r]", "\ufffd", text))
     while reader.nextSentence(found := ufal.udpipe.Sentence(), error):
         yield found
@@ -21,4 +25,5 @@ def read(text: str, input_format: str, source: str) -> Iterator[ufal.udpipe.Sent
 
 
 def converted(sentences: Sequence[Sentence]) -> Iterator[ufal.udpipe.Sentence]:
+    """Yield our sentences as the library's."""
     return read(format_conllu(sentences), "conllu", sentences[0].source if sentences else "")

@@ -1,9 +1,11 @@
-"""Words and sentences, in the terms of CoNLL-U."""
+"""Words and sentences, in the terms of CoNLL-U (https://universaldependencies.org/format.html)."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+
+from udpipe_future.treebank.svg import tree_html
 
 EMPTY = "_"
 ANNOTATION_COLUMNS = ("lemma", "upos", "xpos", "feats", "head", "deprel")
@@ -11,12 +13,37 @@ MULTIWORD_TOKEN = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 
 
 def nfc(text: str) -> str:
+    """Return the text in Unicode's composed normal form, NFC."""
     return unicodedata.normalize("NFC", text)
 
 
 @dataclass(slots=True)
 class Word:
-    """A syntactic word. `id` counts from 1; `head` is 0 for the root and None if not annotated."""
+    """A syntactic word, with the ten columns of CoNLL-U. A column without a value holds `"_"`.
+
+    Attributes:
+        id: The word's number in its sentence, from 1.
+        form: The word as it was written.
+        lemma: Its dictionary form.
+        upos: Its universal part-of-speech tag, such as `NOUN`.
+        xpos: Its tag in the treebank's own tag set.
+        feats: Its morphological features, such as `Case=Nom|Number=Sing`.
+        head: The `id` of the word that it depends on. It is 0 for the root, and None if it is not annotated.
+        deprel: Its relation to the head, such as `nsubj`.
+        deps: Its enhanced dependencies, which no model predicts.
+        misc: Any other attributes, such as `SpaceAfter=No`.
+        span: Where its token starts and ends in the raw text, in characters. It is None for other input.
+        confidence: The probability that each predicted value is right, under keys such as `"upos"` and `"head"`.
+            It is None unless the pipeline was called with `confidence=True`.
+
+    Example:
+        ```python
+        text = "The dog sleeps."
+        dog = nlp(text)[0].words[1]
+        dog.upos, dog.head, dog.deprel  # ("NOUN", 3, "nsubj")
+        text[slice(*dog.span)]  # "dog"
+        ```
+    """
 
     id: int
     form: str
@@ -28,24 +55,34 @@ class Word:
     deprel: str = EMPTY
     deps: str = EMPTY
     misc: str = EMPTY
-    # From raw text: where its token starts and ends there, in characters.
     span: tuple[int, int] | None = field(default=None, compare=False, repr=False)
-    # The probability that each predicted column is right, by attribute name, if it was asked for.
     confidence: dict[str, float] | None = field(default=None, compare=False, repr=False)
 
     def copy(self) -> "Word":
+        """Return a copy. Naming every field is several times faster than `dataclasses.replace`."""
         return Word(
-            self.id, self.form, self.lemma, self.upos, self.xpos, self.feats, self.head, self.deprel, self.deps,
-            self.misc, self.span, self.confidence,
-        )  # fmt: skip
+            self.id,
+            self.form,
+            self.lemma,
+            self.upos,
+            self.xpos,
+            self.feats,
+            self.head,
+            self.deprel,
+            self.deps,
+            self.misc,
+            self.span,
+            self.confidence,
+        )
 
 
 def attributes_of(misc: str) -> dict[str, str]:
+    """Return the `key=value` items of a MISC or FEATS column."""
     return {key: value for key, _, value in (item.partition("=") for item in misc.split("|"))}
 
 
 def with_attributes(misc: str, attributes: Mapping[str, str]) -> str:
-    """A MISC column in which these attributes are set and the rest is as it was."""
+    """Return a MISC column in which these attributes are set and the others are as they were."""
     kept = [item for item in misc.split("|") if item != EMPTY and item.partition("=")[0] not in attributes]
     return "|".join([*kept, *(f"{key}={value}" for key, value in attributes.items())]) or EMPTY
 
@@ -60,34 +97,51 @@ def opening_comments(id_prefix: str, number: int, starts_paragraph: bool) -> lis
 
 @dataclass(slots=True)
 class Sentence:
-    """The words that the network sees, and the lines that only pass through."""
+    """A sentence: its words, and the lines of CoNLL-U that a model does not read. Jupyter draws its tree.
+
+    Attributes:
+        words: The syntactic words, in order. The word whose `id` is 1 is `words[0]`.
+        other_lines: The comments, multiword tokens and empty nodes as they were written, each in a pair after the
+            number of words that come before it.
+        variant: The treebank whose conventions a model of several treebanks follows. In a file, it comes from the
+            last comment `# variant = NAME` at or before this sentence.
+        source: The name of the input, for error messages.
+        line: The line of the input at which the sentence starts.
+
+    Example:
+        ```python
+        [sentence] = nlp(Sentence.from_forms(["Dogs", "bark", "."]))
+        for word in sentence.words:
+            head = sentence.words[word.head - 1].form if word.head else "ROOT"
+            print(word.form, word.deprel, head)
+        ```
+    """
 
     words: list[Word]
-    # Comments, multiword tokens and empty nodes, verbatim, each with the number of words before it.
     other_lines: list[tuple[int, str]] = field(default_factory=list)
-    # The treebank, in a model of several: the last `# variant = NAME` at or before this sentence.
     variant: str = ""
     source: str = field(default="input", compare=False)
-    line: int = field(default=1, compare=False)  # Where the sentence starts in its source.
+    line: int = field(default=1, compare=False)
 
     @classmethod
     def from_forms(cls, forms: Iterable[str]) -> "Sentence":
+        """Return a sentence of these words, without annotation."""
         return cls([Word(number, form) for number, form in enumerate(forms, 1)])
 
     @property
     def forms(self) -> list[str]:
-        """The forms as look-ups, lemma rules and embedders see them: in NFC."""
+        """The words' forms in Unicode's NFC, which is how a model sees them."""
         return [nfc(word.form) for word in self.words]
 
     def comment(self, key: str) -> str | None:
-        """The value of the comment `# key = value`."""
+        """Return the value of the comment `# key = value`, or None if there is no such comment."""
         for _, line in self.other_lines:
             if key in line and (match := re.match(rf"#\s*{re.escape(key)}\s*=(.*)", line)):
                 return match[1].strip()
         return None
 
     def multiword_tokens(self) -> dict[int, tuple[int, str, str]]:
-        """By the id of its first word, each one's last word, FORM and MISC."""
+        """Return a mapping from the id of each multiword token's first word to its last id, FORM and MISC."""
         tokens = {}
         for _, line in self.other_lines:
             if span := MULTIWORD_TOKEN.match(line):
@@ -96,8 +150,9 @@ class Sentence:
         return tokens
 
     def tokens(self) -> Iterator[tuple[str, list[Word]]]:
-        """The forms of the written text, each with the words that it stands for."""
-        multiword, covered = self.multiword_tokens(), 0
+        """Yield each token of the written text with its words. Spanish "del", for example, has "de" and "el"."""
+        multiword = self.multiword_tokens()
+        covered = 0  # This is the last word of the latest multiword token.
         for word in self.words:
             if word.id in multiword:
                 covered, form, _ = multiword[word.id]
@@ -106,23 +161,23 @@ class Sentence:
                 yield word.form, [word]
 
     def line_of(self, word: Word) -> int:
+        """Return the number of a word's line, for a sentence that was read from CoNLL-U."""
         return self.line + word.id - 1 + sum(before < word.id for before, _ in self.other_lines)
 
     def place(self, line: int | None = None) -> str:
-        """`file:line (sent_id X)`, for messages."""
+        """Return `file:line (sent_id X)` for an error message. The line is the first one unless it is given."""
         sent_id = self.comment("sent_id")
         return f"{self.source}:{line or self.line}" + (f" (sent_id {sent_id})" if sent_id else "")
 
     def copy(self) -> "Sentence":
+        """Return a copy whose words can be changed without changing these."""
         return replace(self, words=[word.copy() for word in self.words], other_lines=list(self.other_lines))
 
     def blanked(self) -> "Sentence":
-        """A copy without lemmas, tags and tree."""
+        """Return a copy without lemmas, tags and the basic tree."""
         words = [Word(word.id, word.form, deps=word.deps, misc=word.misc) for word in self.words]
         return replace(self, words=words, other_lines=list(self.other_lines))
 
     def _repr_html_(self) -> str:
-        """Jupyter shows the tree."""
-        from udpipe_future.treebank.svg import tree_html
-
+        """Return the tree, for Jupyter."""
         return tree_html(self.words)

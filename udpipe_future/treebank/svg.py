@@ -1,46 +1,66 @@
-"""Trees as SVG, for Jupyter and reports."""
+"""Drawing dependency trees as SVG, for Jupyter, the server's page and reports."""
 
 import html
 import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from udpipe_future.treebank.drawing import lay_out_arcs
-from udpipe_future.treebank.sentence import EMPTY, Word
+from udpipe_future.treebank.arcs import lay_out_arcs
 
-LEVEL_HEIGHT, LINE_HEIGHT, LETTER_WIDTH, GAP = 22, 17, 8, 20
-PLAIN, MARKED = "currentColor", "#d1242f"
+# All sizes are in pixels.
+LEVEL_HEIGHT = 22
+LINE_HEIGHT = 17
+LETTER_WIDTH = 8
+WORD_SPACING = 20
+PLAIN = "currentColor"
+MARKED = "#d1242f"
 SHOWN_COLUMNS = ("form", "upos", "lemma")
-TOOLTIP_COLUMNS = ("xpos", "feats")  # Too long to show. Where one is marked, its name stands under the word.
+TOOLTIP_COLUMNS = ("xpos", "feats")  # These are too long to show. If one is marked, its name stands under the word.
+
+
+class DrawnWord(Protocol):
+    """The columns of a word that a drawing shows. `Word` has them."""
+
+    form: str
+    lemma: str
+    upos: str
+    xpos: str
+    feats: str
+    head: int | None
+    deprel: str
 
 
 class Tree(NamedTuple):
-    words: Sequence[Word]
-    marks: Collection[tuple[int, str]] = ()  # The index of a word and a column, to be drawn in red.
-    slots: Sequence[int] | None = None  # Each word's place, where two trees must line up.
+    """The words of one tree, and how to draw them."""
+
+    words: Sequence[DrawnWord]
+    marks: Collection[tuple[int, str]] = ()  # Each is a word's index and a column, whose value is drawn in red.
+    slots: Sequence[int] | None = None  # Words of two trees that have the same slot are drawn above each other.
 
 
-def tree_html(words: Sequence[Word]) -> str:
+def tree_html(words: Sequence[DrawnWord]) -> str:
+    """Return one tree as HTML, which scrolls sideways if it is wider than the page."""
     return f'<div style="overflow-x:auto">{trees_svg(Tree(words))}</div>'
 
 
 def trees_svg(upper: Tree, lower: Tree | None = None) -> str:
-    """The second tree hangs upside down below the first."""
+    """Return an SVG element with one tree, or with a second one that hangs upside down below the first."""
     trees = [upper, lower] if lower else [upper]
     slots = [tree.slots or range(len(tree.words)) for tree in trees]
     widths = [0.0] * (max(places[-1] for places in slots) + 1)
     for tree, places in zip(trees, slots, strict=True):
         for word, slot in zip(tree.words, places, strict=True):
             texts = [getattr(word, column) for column in (*SHOWN_COLUMNS, "deprel")]
-            widths[slot] = max(widths[slot], max(map(_width, texts)) + GAP)
+            widths[slot] = max(widths[slot], max(map(_width, texts)) + WORD_SPACING)
     ends = list(itertools.accumulate(widths))
     centres = [end - width / 2 for end, width in zip(ends, widths, strict=True)]
     if _reads_right_to_left(upper.words):
         centres = [ends[-1] - centre for centre in centres]
 
-    parts, top = [], 0.0
+    parts = []
+    top = 0.0
     for tree, places in zip(trees, slots, strict=True):
         drawing = _Drawing(tree, [centres[slot] for slot in places], top, hanging=tree is lower)
         parts += [*drawing.words(), *drawing.arcs()]
@@ -53,19 +73,22 @@ def trees_svg(upper: Tree, lower: Tree | None = None) -> str:
 
 
 class _Drawing:
+    """The SVG elements of one tree, whose words are centred at the given x coordinates."""
+
     def __init__(self, tree: Tree, centres: Sequence[float], top: float, hanging: bool) -> None:
-        self._tree, self._centres = tree, centres
+        self._tree = tree
+        self._centres = centres
         self._arcs = lay_out_arcs([word.head for word in tree.words])
         self._levels = max((arc.level for arc in self._arcs), default=0) + 1
-        arcs_height, text_height = (
-            (self._levels + 0.8) * LEVEL_HEIGHT,
-            (len(SHOWN_COLUMNS) + 1.1) * LINE_HEIGHT,
-        )
+        arcs_height = (self._levels + 0.8) * LEVEL_HEIGHT
+        text_height = (len(SHOWN_COLUMNS) + 1.1) * LINE_HEIGHT
         self.height = arcs_height + text_height
         self._text_top = top if hanging else top + arcs_height
-        self._base, self._away = (top + text_height, 1) if hanging else (top + arcs_height, -1)
+        self._base = top + (text_height if hanging else arcs_height)  # Arcs start and end at this height.
+        self._away = 1 if hanging else -1  # This is the direction on the y axis that leads away from the words.
 
     def words(self) -> Iterator[str]:
+        """Yield the elements of each word's text and tooltip."""
         for index, (word, x) in enumerate(zip(self._tree.words, self._centres, strict=True)):
             yield f"<g><title>{_escape(word.xpos)} {_escape(word.feats)}</title>"
             for row, column in enumerate(SHOWN_COLUMNS, 1):
@@ -78,10 +101,13 @@ class _Drawing:
             yield "</g>"
 
     def arcs(self) -> Iterator[str]:
+        """Yield an arrow for each dependency, and a vertical one for each root."""
         for arc in self._arcs:
             end = self._centres[arc.dependent]
             side = 1 if end > self._centres[arc.head] else -1
-            start, y, bend = self._centres[arc.head] + 6 * side, self._height_of(arc.level), 8 * self._away
+            start = self._centres[arc.head] + 6 * side
+            y = self._height_of(arc.level)
+            bend = 8 * self._away
             path = (
                 f"M{start:g} {self._base:g}V{y - bend:g}q0 {bend} {8 * side} {bend}"
                 f"H{end - 8 * side:g}q{8 * side} 0 {8 * side} {-bend}V{self._base:g}"
@@ -93,7 +119,9 @@ class _Drawing:
                 yield self._arrow(index, f"M{x:g} {y:g}V{self._base:g}", x, y)
 
     def _arrow(self, index: int, path: str, label_x: float, y: float) -> str:
-        colour, label = self._colour(index, "head"), self._tree.words[index].deprel
+        """Return the line along `path`, its arrowhead at the word of this index, and the relation's label."""
+        colour = self._colour(index, "head")
+        label = self._tree.words[index].deprel
         label_colour = MARKED if colour == MARKED else self._colour(index, "deprel")
         return (
             f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{2 if colour == MARKED else 1}"/>'
@@ -108,19 +136,22 @@ class _Drawing:
 
 
 def _text(x: float, y: float, text: str, colour: str, style: str) -> str:
-    underline = ' text-decoration="underline"' if colour == MARKED else ""  # Not by colour alone.
-    return f'<text x="{x:g}" y="{y:g}" fill="{colour}" {style}{underline}>{_escape(text or EMPTY)}</text>'
+    # A mark is underlined too, for readers who cannot tell the colours apart.
+    underline = ' text-decoration="underline"' if colour == MARKED else ""
+    content = _escape(text or "_")
+    return f'<text x="{x:g}" y="{y:g}" fill="{colour}" {style}{underline}>{content}</text>'
 
 
 def _escape(text: str) -> str:
-    """XML has no way to write most control characters."""
+    """Return the text as XML. Control characters are replaced, since XML cannot hold most of them."""
     return html.escape(re.sub("[\x00-\x1f\ufffe\uffff]", "\ufffd", text))
 
 
 def _width(text: str) -> float:
+    """Estimate the width of a text in pixels. East Asian characters are twice as wide as others."""
     return LETTER_WIDTH * sum(2 if unicodedata.east_asian_width(character) == "W" else 1 for character in text)
 
 
-def _reads_right_to_left(words: Sequence[Word]) -> bool:
+def _reads_right_to_left(words: Sequence[DrawnWord]) -> bool:
     classes = [unicodedata.bidirectional(character) for word in words for character in word.form]
     return classes.count("R") + classes.count("AL") > classes.count("L")

@@ -1,6 +1,6 @@
 """UDPipe 1's tokenizer, sentence splitter and multiword-token splitter, from `ufal.udpipe`.
 
-The library cuts text off at a NUL and can loop on a stray CR, so it only ever sees text that we cleaned.
+The library cuts text off at a NUL and can loop forever on a carriage return, so it sees only text that we cleaned.
 """
 
 import dataclasses
@@ -19,20 +19,27 @@ from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
 from udpipe_future.treebank.sentence import Sentence, nfc
 
-# White space and control characters: what stands between words, and never in a FORM but as a plain space.
+# A gap between words consists of white space and control characters. Inside a FORM, a gap becomes one space.
 GAP_CHARACTERS = r"\s\x00-\x1f\x7f-\x9f\ufeff"
 _GAP = re.compile(f"[{GAP_CHARACTERS}]")
+# A character that the library sees stands for at most this many in the user's text, such as a letter and its accents.
+_MAX_CLUSTER_CHARACTERS = 4
+_MAX_TOKEN_CHARACTERS = MAX_FORM_CHARACTERS // _MAX_CLUSTER_CHARACTERS
 
 
 class Token(NamedTuple):
+    """A token's position in a text, in characters."""
+
     start: int
     end: int
-    words: tuple[str, ...] = ()  # Those of a multiword token.
+    words: tuple[str, ...] = ()  # Only a multiword token has the forms of its words here.
 
 
 class Tokenizer:
+    """Splits a paragraph into sentences, tokens and words."""
+
     def __init__(self, data: bytes | None, name: str = "") -> None:
-        """Without data, it is the library's generic one, which has only rules."""
+        """Load a UDPipe 1 model, which errors call `name`. None gives the library's generic, rule-based tokenizer."""
         self._new = ufal.udpipe.InputFormat.newGenericTokenizerInputFormat
         if data is None:
             return
@@ -44,19 +51,22 @@ class Tokenizer:
         self._new = model.newTokenizer
 
     def split(self, text: str) -> list[list[Token]]:
-        """The sentences of one paragraph. Every character outside a gap is in exactly one token."""
+        """Return the sentences of one paragraph. Every character outside a gap is in exactly one token."""
         cleaned, places = _composed(_GAP.sub(" ", text))
-        tokenizer, found = self._new("ranges;normalized_spaces"), ufal.udpipe.Sentence()
+        tokenizer = self._new("ranges;normalized_spaces")
+        found = ufal.udpipe.Sentence()
         tokenizer.setText(cleaned)
         sentences = []
         while tokenizer.nextSentence(found):
-            tokens = [piece for token in _tokens(found) for piece in _placed(token, cleaned, places)]
-            sentences += [tokens] if tokens else []
+            if tokens := [piece for token in _tokens(found) for piece in _placed(token, cleaned, places)]:
+                sentences.append(tokens)
         return sentences
 
 
 def train_tokenizer(train: Sequence[Sentence], dev: Sequence[Sentence], options: str) -> bytes:
-    error, nothing = ufal.udpipe.ProcessingError(), ufal.udpipe.Trainer.NONE
+    """Train a tokenizer with UDPipe 1's options, and return the content of its model file."""
+    error = ufal.udpipe.ProcessingError()
+    nothing = ufal.udpipe.Trainer.NONE  # We train neither its tagger nor its parser.
     data = ufal.udpipe.Trainer.train(
         "morphodita_parsito", _native(train), _native(dev), options, nothing, nothing, error
     )
@@ -66,7 +76,9 @@ def train_tokenizer(train: Sequence[Sentence], dev: Sequence[Sentence], options:
 
 
 def _tokens(found: ufal.udpipe.Sentence) -> Iterator[Token]:
-    words, multiword = list(found.words), {token.idFirst: token for token in found.multiwordTokens}
+    """Yield the tokens of one of the library's sentences, with their positions in the text that it saw."""
+    words = list(found.words)  # The first one is the artificial root.
+    multiword = {token.idFirst: token for token in found.multiwordTokens}
     number = 1
     while number < len(words):
         token = multiword.get(number, words[number])
@@ -76,10 +88,11 @@ def _tokens(found: ufal.udpipe.Sentence) -> Iterator[Token]:
 
 
 def _placed(token: Token, cleaned: str, places: Sequence[int]) -> Iterator[Token]:
-    """The token without spaces at its edges, at its place in the user's text, and cut up if it is endless."""
-    for start in range(token.start, token.end, MAX_FORM_CHARACTERS // 4):
-        piece = cleaned[start : min(start + MAX_FORM_CHARACTERS // 4, token.end)]
-        first, last = places[start + len(piece) - len(piece.lstrip())], places[start + len(piece.rstrip())]
+    """Yield the token at its position in the user's text, without outer spaces, and in pieces if it is too long."""
+    for start in range(token.start, token.end, _MAX_TOKEN_CHARACTERS):
+        piece = cleaned[start : min(start + _MAX_TOKEN_CHARACTERS, token.end)]
+        first = places[start + len(piece) - len(piece.lstrip())]
+        last = places[start + len(piece.rstrip())]
         if first < last:
             # UD allows no space in a multiword token, and a piece of one does not have all of its words.
             is_multiword = token.words and len(piece) == token.end - token.start and " " not in piece.strip()
@@ -87,16 +100,19 @@ def _placed(token: Token, cleaned: str, places: Sequence[int]) -> Iterator[Token
 
 
 def _composed(text: str) -> tuple[str, Sequence[int]]:
-    """The text in NFC, and where each of its characters, and its end, is in the text as given."""
+    """Return the text in NFC, and the position in the given text of each of its characters and of its end."""
     if unicodedata.is_normalized("NFC", text):
         return text, range(len(text) + 1)
-    composed, places, start = [], [], 0
+    composed = []
+    places = []
+    start = 0
     for end in range(1, len(text) + 1):
-        cluster, following = text[start:end], text[end : end + 1]
+        cluster = text[start:end]
+        following = text[end : end + 1]
         joins = following and (
             unicodedata.combining(following) or nfc(cluster + following) != nfc(cluster) + nfc(following)
         )
-        if not joins or cluster == " " or len(cluster) == 4:
+        if not joins or cluster == " " or len(cluster) == _MAX_CLUSTER_CHARACTERS:
             composed.append(nfc(cluster))
             places += [start] * len(composed[-1])
             start = end
@@ -104,7 +120,7 @@ def _composed(text: str) -> tuple[str, Sequence[int]]:
 
 
 def _native(sentences: Sequence[Sentence]) -> ufal.udpipe.Sentences:
-    """Only what a tokenizer learns from: forms, multiword tokens, spaces and paragraphs."""
+    """Convert what a tokenizer learns from: forms, multiword tokens, spaces and paragraphs."""
     plain = [
         dataclasses.replace(
             sentence.blanked(),

@@ -10,6 +10,7 @@ from udpipe_future.support.reading import BYTE_ORDER_MARK
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS, MAX_SENTENCE_WORDS, size_problem
 from udpipe_future.treebank.mistaken_input import checked_as_text
 from udpipe_future.treebank.sentence import Sentence, opening_comments
+from udpipe_future.treebank.spreadsheets import QUOTED_VERTICAL, without_cell_quotes
 
 _NOT_IN_A_FORM = re.compile("[\t\r\n\ud800-\udfff]")
 _LETTERS = re.compile(r"[^\W\d_]{2}\S*")  # This counts words, but not numbers or the initials in "s. r. o.".
@@ -26,10 +27,10 @@ def parse_word_lists(
 ) -> Iterator[Sentence]:
     """Yield the sentences of horizontal or vertical text. `formats.parse_sentences` describes the arguments."""
     # Joining files with `cat` leaves byte order marks in the middle.
-    numbered = enumerate((line.removeprefix(BYTE_ORDER_MARK) for line in checked_as_text(lines, source)), 1)
+    lines = (line.removeprefix(BYTE_ORDER_MARK) for line in checked_as_text(lines, source))
     parse = _horizontal if kind == "horizontal" else _vertical
     next_line = 0  # A sentence that starts after this line has a further blank line before it.
-    for number, (line, forms) in enumerate(parse(numbered), 1):
+    for number, (line, forms) in enumerate(parse(lines), 1):
         sentence = sentence_of(forms, f"{id_prefix}{number}", source, line)
         if udpipe_comments:
             sentence.other_lines = opening_comments(id_prefix, number, starts_paragraph=line > next_line)
@@ -84,17 +85,18 @@ def require_usable(sentence: Sentence) -> None:
         raise InputError(f"{sentence.place()}: {problem}")
 
 
-def _horizontal(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Sequence[str]]]:
+def _horizontal(lines: Iterable[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """Yield the number and the forms of each line. As in UDPipe, a no-break space is a space inside a word."""
-    for number, line in lines:
+    for number, line in enumerate(lines, 1):
         if line.strip():
             forms = (form.replace("\u00a0", " ").strip(" ") for form in re.split("[ \t\n]+", line))
             yield number, list(filter(None, forms))
 
 
-def _vertical(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Sequence[str]]]:
+def _vertical(lines: Iterable[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """Yield each sentence's first line number and forms. A line has a word in its first column, or is blank."""
-    for has_words, run in itertools.groupby(lines, lambda item: bool(item[1].strip())):
+    numbered = enumerate(without_cell_quotes(lines, QUOTED_VERTICAL), 1)
+    for has_words, run in itertools.groupby(numbered, lambda item: bool(item[1].strip())):
         if has_words:
             # We keep only enough of an endless word or sentence for `require_usable` to refuse it.
             cells = ((number, line.partition("\t")[0].strip(" \n")[: MAX_FORM_CHARACTERS + 1]) for number, line in run)
