@@ -8,6 +8,7 @@ import urllib.request
 from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from udpipe_future.support.errors import InputError
 
@@ -31,9 +32,8 @@ def downloaded(url: str, parent: Path | None = None) -> Iterator[Path]:
 
 
 def _attempt(url: str, target: str, source: object) -> None:
-    """Download once. Pooch tries again after an error of `requests`, but not after a plain `OSError`."""
+    """Download once, as pooch's downloader."""
     import pooch
-    import requests
 
     Path(target).unlink()  # Pooch made it private, but a download gets the user's usual permissions.
     if not url.lower().startswith("http"):  # Pooch cannot read a mirror's `file:` address.
@@ -41,12 +41,15 @@ def _attempt(url: str, target: str, source: object) -> None:
         return
     # Wikimedia refuses clients that do not name themselves.
     version = importlib.metadata.version("udpipe-future")
-    agent = f"udpipe-future/{version} (Universal Dependencies parser) python-requests/{requests.__version__}"
-    download = pooch.HTTPDownloader(chunk_size=1 << 20, timeout=TIMEOUT_SECONDS, headers={"User-Agent": agent})
-    try:
-        download(url, target, source)
-    except requests.HTTPError as error:
-        status = error.response.status_code
-        if status < HTTPStatus.INTERNAL_SERVER_ERROR and status != HTTPStatus.TOO_MANY_REQUESTS:
-            raise OSError(f"HTTP Error {status}: {error.response.reason}") from error
-        raise
+    headers = {"User-Agent": f"udpipe-future/{version} (Universal Dependencies parser) pooch/{pooch.__version__}"}
+    download = pooch.HTTPDownloader(
+        chunk_size=1 << 20, timeout=TIMEOUT_SECONDS, headers=headers, hooks={"response": _give_up_if_refused}
+    )
+    download(url, target, source)
+
+
+def _give_up_if_refused(response: Any, **_: object) -> None:
+    """Raise a plain `OSError`, after which pooch does not try again, for an answer such as 404 that will not change."""
+    if 400 <= response.status_code < 500 and response.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+        response.close()
+        raise OSError(f"HTTP Error {response.status_code}: {response.reason}")
