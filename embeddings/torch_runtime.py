@@ -1,4 +1,4 @@
-"""Where, and how precisely, torch computes."""
+"""Choosing the device and the precision with which torch runs an encoder."""
 
 import contextlib
 import os
@@ -12,45 +12,50 @@ if TYPE_CHECKING:
     import torch
 
 
-class Placement(NamedTuple):
+class TorchSettings(NamedTuple):
+    """What the user's choice of hardware comes to on this machine."""
+
     device: "torch.device"
-    products: "torch.dtype"
-    description: str
-    int8: bool = False  # For those products that bear it.
+    matmul_dtype: "torch.dtype"  # Only matrix multiplications use it. Everything else is computed in float32.
+    int8: bool  # Whether the multiplications that tolerate it use 8-bit integers instead.
+    description: str  # It completes the log message "Embedding with ... on".
 
 
 def configure_libraries(hardware: Hardware) -> None:
-    """Call it before importing transformers or flair."""
-    os.environ.setdefault("USE_TF", "0")  # They would spend seconds importing it.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # Idle threads would keep the cores from the parser for 5 ms.
-    os.environ.setdefault("RAYON_NUM_THREADS", str(hardware.cores))
+    """Set the environment variables that transformers, flair and torch read when they are imported."""
+    os.environ.setdefault("USE_TF", "0")  # Otherwise they would spend seconds on importing TensorFlow.
+    # By default, torch's idle threads keep spinning for 5 ms, and so take the cores from the parser.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("RAYON_NUM_THREADS", str(hardware.cores))  # These threads split words into subwords.
 
 
-def start(hardware: Hardware, may_reduce_precision: bool) -> Placement:
+def start(hardware: Hardware, may_reduce_precision: bool) -> TorchSettings:
+    """Prepare torch for the hardware. `may_reduce_precision` lets the precision `auto` mean bfloat16 on a CPU."""
     import torch
 
     keep_freed_memory()
     torch.set_num_threads(hardware.cores)
-    torch.backends.cudnn.allow_tf32 = False  # Or float32 would have only 10 bits in a GPU's LSTM.
+    torch.backends.cudnn.allow_tf32 = False  # Otherwise an LSTM on a GPU would keep only 10 bits of each float32.
     if hardware.device == "gpu" and not torch.cuda.is_available():
-        raise InputError("torch finds no GPU. Install its CUDA build, or leave out --device gpu.")
+        raise InputError('torch finds no GPU. Install its CUDA build, or leave out `device="gpu"`.')
     on_gpu = hardware.device != "cpu" and torch.cuda.is_available()
-    has, int8 = {} if on_gpu else torch.cpu.get_capabilities(), hardware.precision == "int8"
-    if int8 and not (has.get("avx512_vnni") or has.get("avx_vnni")):
-        raise InputError("--precision int8 needs an x86 CPU with VNNI instructions")
+    int8 = hardware.precision == "int8"
+    if int8 and (on_gpu or not any(map(torch.cpu.get_capabilities().get, ("avx512_vnni", "avx_vnni")))):
+        raise InputError('`precision="int8"` needs an x86 CPU with VNNI instructions')
     reduced = hardware.precision == "bfloat16" if on_gpu else hardware.uses_bfloat16(may_reduce_precision)
-    precision = "bfloat16" if reduced else "float32"
+    dtype = "bfloat16" if reduced else "float32"
     where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({hardware.cores} threads"
-    description = f"{where}, {'int8 and ' * int8}{precision})"
-    return Placement(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, precision), description, int8)
+    description = f"{where}, int8 and {dtype})" if int8 else f"{where}, {dtype})"
+    return TorchSettings(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, dtype), int8, description)
 
 
 @contextlib.contextmanager
 def memory_errors() -> Iterator[None]:
-    """Running out of a GPU's memory becomes Python's usual error."""
+    """Raise Python's usual MemoryError if torch runs out of a GPU's memory in the block."""
     try:
         yield
     except RuntimeError as error:
-        if type(error).__name__ == "OutOfMemoryError":  # By name, since torch may be missing or not yet loaded.
+        # We compare the name, because torch may be missing or not yet imported.
+        if type(error).__name__ == "OutOfMemoryError":
             raise MemoryError("torch ran out of it on the GPU.") from None
         raise

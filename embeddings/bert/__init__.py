@@ -1,1 +1,1 @@
-"""BERT, and any other encoder in Hugging Face's format."""
+"""Contextual vectors from BERT (Devlin et al. 2019), and from any other encoder in Hugging Face's format."""

@@ -1,4 +1,4 @@
-"""Importing flair."""
+"""Importing the library flair, and keeping it from writing to standard output."""
 
 import logging
 from typing import Any
@@ -8,25 +8,29 @@ from udpipe_future.support.hardware import Hardware
 
 from .. import torch_runtime
 
-FILES = {"forward.pt": True, "backward.pt": False}  # In a folder of our making, and whether each reads forwards.
+# These are the models in a folder that `vectors train-flair` makes, each with whether it reads the text forwards.
+FILES = {"forward.pt": True, "backward.pt": False}
 
 
 class _Interrupts(logging.Handler):
-    """flair's trainer swallows Ctrl-C, with this message, and would deliver a half-trained model."""
+    """flair's trainer catches Ctrl-C and goes on to save a half-trained model. This handler raises it again."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Drop every message, and raise at the one that the trainer logs when it has caught Ctrl-C."""
         if record.msg == "Exiting from training early":
             raise KeyboardInterrupt
 
 
 def import_flair(hardware: Hardware) -> tuple[Any, str]:
-    """The module, and where it computes."""
+    """Return the module `flair`, and a description of the device on which it computes."""
     torch_runtime.configure_libraries(hardware)
     with needs_extra("flair"):
         import flair
 
-    # Its handler writes to standard output, where it would corrupt CoNLL-U.
+    # flair's own handler writes to standard output, where it would corrupt CoNLL-U.
     logging.getLogger("flair").handlers = [_Interrupts()]
-    placement = torch_runtime.start(Hardware(device=hardware.device, threads=hardware.threads), False)
-    flair.device = placement.device
-    return flair, placement.description
+    settings = torch_runtime.start(
+        Hardware(device=hardware.device, threads=hardware.threads), may_reduce_precision=False
+    )
+    flair.device = settings.device
+    return flair, settings.description

@@ -7,8 +7,7 @@ import pytest
 import udpipe_future
 from udpipe_future import InputError, read, sample
 from udpipe_future.features.contextual.attention import TARGETS, split_attention
-from udpipe_future.features.contextual.embedder import EmbedderRequest, forms_for, load_embedder
-from udpipe_future.support.hardware import Hardware
+from udpipe_future.features.contextual.embedder import forms_for
 from udpipe_future.treebank.conllu import parse_conllu
 from udpipe_future.treebank.sentence import Sentence
 
@@ -20,31 +19,27 @@ UNSPELLED = (
 )
 
 
-def load(text, precision="float32"):
-    return load_embedder(EmbedderRequest.parse(text), Hardware(precision=precision))
-
-
 def parts(embedder, sentences):
     record = embedder.record
     return [split_attention(rows, [(record.dim, record.attention_heads)]) for rows in embedder.embed(sentences)]
 
 
 def reference(folder, forms, layers):
-    """[words, heads, words] straight from transformers, with the start token on the diagonal."""
+    """Return transformers' attention as [words, attention_heads, words], with the start token on the diagonal."""
     import transformers
 
     encoded = transformers.AutoTokenizer.from_pretrained(folder)(forms, is_split_into_words=True, return_tensors="pt")
     model = transformers.AutoModel.from_pretrained(folder, attn_implementation="eager").requires_grad_(False)
     weights = model(encoded["input_ids"], output_attentions=True).attentions
-    heads = np.concatenate([weights[layer - 1][0] for layer in layers])
+    joined = np.concatenate([weights[layer - 1][0] for layer in layers])
     owns = [np.array(encoded.word_ids()) == number for number in range(len(forms))]
-    given = [heads[:, own].mean(1) for own in owns]
+    given = [joined[:, own].mean(1) for own in owns]
     return np.array(
         [[row[:, 0] if a == b else row[:, own].sum(1) for b, own in enumerate(owns)] for a, row in enumerate(given)]
     ).transpose(0, 2, 1)
 
 
-def test_a_row_has_the_vector_and_each_heads_strongest_targets(tiny_bert):
+def test_a_row_has_the_vector_and_each_heads_strongest_targets(load, tiny_bert):
     sentences = [["Owls", "hunt", "at", "dusk", ",", "alone", "."], ["A"], ["mice", "hide"], ["a", "b", "c", "hides"]]
     found = parts(load(f"bert:{tiny_bert}@layers=1@attention=1,3"), sentences)
     plain = load(f"bert:{tiny_bert}@layers=1").embed(sentences)
@@ -59,7 +54,7 @@ def test_a_row_has_the_vector_and_each_heads_strongest_targets(tiny_bert):
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_attention_ignores_its_batch_and_stays_within_a_long_sentence(tiny_bert, precision):
+def test_attention_ignores_its_batch_and_stays_within_a_long_sentence(load, tiny_bert, precision):
     embedder = load(f"bert:{tiny_bert}@attention=1-3", precision)
     sentences = [[str(number) for number in range(10, 100)], ["ab", "\u200b", "c"], ["a", "b", "c"], ["\u200b"]]
     for forms, together in zip(sentences, parts(embedder, sentences), strict=True):
@@ -70,21 +65,22 @@ def test_attention_ignores_its_batch_and_stays_within_a_long_sentence(tiny_bert,
         assert alone[:, :, 0].any(axis=(1, 2)).tolist() == [form != "\u200b" for form in forms]
 
 
-def test_unspelled_words_share_their_tokens_subwords(tiny_bert):
+def test_unspelled_words_share_their_tokens_subwords(load, tiny_bert):
     [sentence] = parse_conllu(UNSPELLED)
     assert forms_for(sentence, {}) == ["_", "_", "_"]
     embedder = load(f"bert:{tiny_bert}@blanks=token")
     forms = forms_for(sentence, embedder.record.options)
     shared, whole, short = embedder.embed([forms, ["dogs", "_"], ["a", "", ""]])
     np.testing.assert_allclose([(3 * shared[0] + shared[1]) / 4, shared[2]], whole, atol=1e-5)
-    assert (np.allclose(shared[0], shared[1]), short.any(axis=1).tolist()) == (False, [True, False, False])
+    assert not np.allclose(shared[0], shared[1])
+    assert short.any(axis=1).tolist() == [True, False, False]
 
 
 @pytest.mark.parametrize(
     ("option", "message"),
     [("attention=0-2", "from 1 to 3"), ("attention=4", "from 1 to 3"), ("blanks=yes", "only token")],
 )
-def test_a_wrong_option_is_explained(tiny_bert, option, message):
+def test_a_wrong_option_is_explained(load, tiny_bert, option, message):
     with pytest.raises(InputError, match=message):
         load(f"bert:{tiny_bert}@{option}")
 
@@ -98,7 +94,8 @@ def test_a_model_reads_both_from_a_cache_or_its_encoder_in_any_batch(cli, tiny, 
     command = ["predict", model, file, "--confidence", "--cache", ",".join(map(str, caches))]
     nlp, sentences = udpipe_future.load(model), read(file)
     alone = "".join(nlp([sentence], confidence=True).conllu() for sentence in sentences)
-    assert cli(*command).out == cli(*command[:4]).out == alone
+    assert cli(*command).out == alone
+    assert cli(*command[:4]).out == alone
 
     long = Sentence.from_forms([word.form for sentence in sentences for word in sentence.words])
     assert nlp([*sentences, long], confidence=True).conllu().startswith(alone)
@@ -107,6 +104,6 @@ def test_a_model_reads_both_from_a_cache_or_its_encoder_in_any_batch(cli, tiny, 
     assert "sentence 1 has other words" in cli(*command).err
 
 
-def test_a_record_with_more_heads_than_columns_is_refused(tiny_bert):
+def test_a_record_with_more_heads_than_columns_is_refused(load, tiny_bert):
     with pytest.raises(ValueError, match="attention heads"):
         msgspec.structs.replace(load(f"bert:{tiny_bert}").record, attention_heads=4)

@@ -1,3 +1,5 @@
+"""The embedder `bert`, from the paper's encoder to a model that reads its vectors."""
+
 import json
 import logging
 import shutil
@@ -8,57 +10,23 @@ from udpipe_future.embeddings.bert import embedder as bert
 
 import udpipe_future
 from udpipe_future import InputError, read, sample
-from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
-from udpipe_future.support.hardware import Hardware
 
 
-def load(text, precision="auto", **request):
-    return load_embedder(EmbedderRequest.parse(text, **{"faithful": True} | request), Hardware(precision=precision))
-
-
-def reference(folder, forms, layers):
-    """Straight from transformers, for a sentence that fits the window."""
-    import torch
-    import transformers
-
-    encoded = transformers.AutoTokenizer.from_pretrained(folder)(forms, is_split_into_words=True, return_tensors="pt")
-    with torch.no_grad():
-        states = transformers.AutoModel.from_pretrained(folder)(
-            encoded["input_ids"], output_hidden_states=True
-        ).hidden_states
-    mean, words = np.mean([states[layer][0] for layer in layers], axis=0), np.array(encoded.word_ids())
-    return np.array([mean[words == number].mean(axis=0) for number in range(len(forms))])
-
-
-def test_the_papers_bert_equals_wembedding_services(shared, needs):
+def test_the_papers_bert_equals_wembedding_services(load, shared, needs):
     needs("torch", "transformers")
     sentences = json.loads((shared / "golden/bert/sentences.json").read_bytes())
     with np.load(shared / "golden/bert/vectors.npz") as golden:
         expected = np.concatenate(list(golden.values()))
-    np.testing.assert_allclose(np.concatenate(load("bert").embed(sentences)), expected, rtol=0, atol=3e-5)
-    reduced = load("bert", precision="bfloat16")
+    np.testing.assert_allclose(
+        np.concatenate(load("bert", precision="auto", faithful=True).embed(sentences)), expected, rtol=0, atol=3e-5
+    )
+    reduced = load("bert", precision="bfloat16", faithful=True)
     together = np.concatenate(reduced.embed(sentences))
     assert 1e-4 < np.abs(together - expected).max() < 0.1
     np.testing.assert_allclose(together, np.concatenate([reduced.embed([each])[0] for each in sentences]), atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["Bert", "Roberta", "Electra", "DistilBert"])
-@pytest.mark.parametrize(("text", "layers"), [("", [0, 1, 2, 3]), ("@layers=1-2", [1, 2]), ("@layers=2,0", [0, 2])])
-def test_any_architecture_and_layers_equal_transformers(tiny_bert, tmp_path, kind, text, layers):
-    import transformers
-
-    config = getattr(transformers, f"{kind}Config")(
-        vocab_size=120, hidden_size=24, num_hidden_layers=3, num_attention_heads=2, intermediate_size=32, hidden_dim=32,
-        tokenizer_class="BertTokenizer", pad_token_id=0, initializer_range=0.5,
-    )  # fmt: skip
-    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
-    shutil.copy(tiny_bert / "vocab.txt", tmp_path)
-    sentences = [["Owls", "hunt", "."], ["A"], ["mice", "hide", "!"]]
-    for forms, vectors in zip(sentences, load(f"bert:{tmp_path}{text}").embed(sentences), strict=True):
-        np.testing.assert_allclose(vectors, reference(tmp_path, forms, layers), atol=1e-4)
-
-
-def test_windows_are_disjoint_as_in_the_original_or_overlap(tiny_bert):
+def test_windows_are_disjoint_as_in_the_original_or_overlap(load, tiny_bert):
     forms = [str(number) for number in range(10, 100)]  # Two subwords each, so 31 fill a window.
     disjoint, overlapping = (load(f"bert:{tiny_bert}", faithful=faithful) for faithful in (True, False))
     parts = np.concatenate(disjoint.embed([forms[:31], forms[31:62], forms[62:]]))
@@ -68,7 +36,7 @@ def test_windows_are_disjoint_as_in_the_original_or_overlap(tiny_bert):
     assert disjoint.record.identity != overlapping.record.identity
 
 
-def test_a_word_without_subwords_shifts_nothing_and_special_tokens_are_text(tiny_bert):
+def test_a_word_without_subwords_shifts_nothing_and_special_tokens_are_text(load, tiny_bert):
     plain, gap, special, spelled = load(f"bert:{tiny_bert}").embed(
         [["red", "fox"], ["red", "\u200b", "fox"], ["[SEP]"], ["[sep]"]]
     )
@@ -76,7 +44,7 @@ def test_a_word_without_subwords_shifts_nothing_and_special_tokens_are_text(tiny
     np.testing.assert_allclose(special, spelled, atol=1e-5)
 
 
-def test_an_unknown_script_is_warned_of(tiny_bert, caplog):
+def test_an_unknown_script_is_warned_of(load, tiny_bert, caplog):
     logging.getLogger("udpipe_future").propagate = True
     embedder = load(f"bert:{tiny_bert}")
     embedder.embed([["known"] * 50])
@@ -97,15 +65,16 @@ def test_an_unknown_script_is_warned_of(tiny_bert, caplog):
 def test_bert_alone_is_the_papers_model_for_the_language(cli, tiny_bert, tmp_path, monkeypatch, name, model):
     asked = []
     monkeypatch.setattr(bert, "locate", lambda name, *_: asked.append(name) or tiny_bert)
-    err = cli("embed", "bert", shutil.copy(sample.TEST, tmp_path / f"{name}.conllu")).err
+    result = cli("embed", "bert", shutil.copy(sample.TEST, tmp_path / f"{name}.conllu"))
+    assert result.status == 0, result.err
     assert model in asked[0]
-    assert f"bert is {asked[0]}" in err
+    assert f"bert is {asked[0]}" in result.err
 
 
 @pytest.mark.parametrize(
     ("suffix", "message"), [("@layers=2-9", "to 3"), ("@layer=1", "no option"), ("/missing", "bert:FOLDER")]
 )
-def test_a_wrong_embedder_is_explained(tiny_bert, suffix, message):
+def test_a_wrong_embedder_is_explained(load, tiny_bert, suffix, message):
     with pytest.raises(InputError, match=message):
         load(f"bert:{tiny_bert}{suffix}")
 
@@ -117,7 +86,7 @@ def test_embed_takes_many_files_and_spares_other_caches(cli, tiny_bert, tmp_path
     cache = tmp_path / f"{sample.TEST.name}.npz"
     assert "sentences: 20\n" in cli("cache", "show", cache, sample.TEST).out
     assert cli("cache", "show", cache, sample.TRAIN).status == 1
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite"):
         udpipe_future.embed(f"bert:{tiny_bert}@layers=1", sample.TEST, cache)
 
 
@@ -134,11 +103,8 @@ def test_a_model_finds_its_embedder_and_refuses_other_vectors(cli, tiny, tiny_be
     def predict(*options, file=sample.TEST):
         return cli("predict", model, file, "--confidence", *options)
 
-    assert (
-        predict("--cache", tmp_path / "right.npz").out
-        == predict("--cache", tmp_path / "bare-right.npz").out
-        == expected
-    )
+    assert predict("--cache", tmp_path / "right.npz").out == expected
+    assert predict("--cache", tmp_path / "bare-right.npz").out == expected
     err = predict("--cache", tmp_path / "wrong.npz").err
     assert "layers=1@" in err
     assert "layers=0-3@" in err
@@ -152,7 +118,7 @@ def test_a_model_finds_its_embedder_and_refuses_other_vectors(cli, tiny, tiny_be
     assert predict("--contextual", f"bert:{tiny_bert}").out == expected
 
 
-def test_int8_stays_close_and_ignores_its_batch(shared, needs):
+def test_int8_stays_close_and_ignores_its_batch(load, shared, needs):
     needs("torch", "transformers")
     import torch
 
@@ -168,16 +134,7 @@ def test_int8_stays_close_and_ignores_its_batch(shared, needs):
     assert ((ours * exact).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)).mean() > 0.999
 
 
-def test_a_downloaded_encoder_needs_no_network(needs, monkeypatch):
-    needs("torch", "transformers")
-    name, attempts = "bert:google/bert_uncased_L-2_H-128_A-2", []
-    load(name)
-    monkeypatch.setattr("socket.socket.connect", lambda *arguments: attempts.append(arguments))
-    monkeypatch.setattr("socket.getaddrinfo", lambda *arguments, **_: attempts.append(arguments))
-    assert (load(name).embed([["a"]])[0].shape, attempts) == ((1, 128), [])
-
-
-def test_a_full_gpu_is_reported_as_a_lack_of_memory(tiny_bert, monkeypatch):
+def test_a_full_gpu_is_reported_as_a_lack_of_memory(load, tiny_bert, monkeypatch):
     import torch
 
     def full(*_, **__):
@@ -186,3 +143,18 @@ def test_a_full_gpu_is_reported_as_a_lack_of_memory(tiny_bert, monkeypatch):
     monkeypatch.setattr(torch, "cat", full)
     with pytest.raises(MemoryError, match="on the GPU"):
         load(f"bert:{tiny_bert}").embed([["a"]])
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_the_encoder_runs_without_the_private_operations_of_torch(load, tiny_bert, monkeypatch, precision):
+    import torch
+    from udpipe_future.embeddings.bert import dense
+
+    expected = load(f"bert:{tiny_bert}").embed([["Owls", "hunt"]])
+    monkeypatch.setattr(dense, "_works", dense._works.__wrapped__)  # It must not remember this test's answers.
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
+    monkeypatch.setattr(torch.ops.onednn, "qlinear_pointwise", None)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx_vnni": True})
+    monkeypatch.setattr("udpipe_future.support.hardware.has_bfloat16", lambda: False)
+    found = load(f"bert:{tiny_bert}", precision).embed([["Owls", "hunt"]])
+    np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -1,10 +1,10 @@
+"""All three kinds of embedder, on awkward input and in one model."""
+
 import numpy as np
 import pytest
 
 from udpipe_future import read, sample
-from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.support.hardware import Hardware
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,10 @@ def embedders(shared, tiny_bert, tiny_flair):
 
 
 @pytest.mark.parametrize("kind", ["bert", "flair", "elmo"])
-def test_every_word_of_every_case_gets_one_finite_vector_alone_or_in_a_batch(shared, embedders, kind):
+def test_every_word_of_every_case_gets_one_finite_vector_alone_or_in_a_batch(load, shared, embedders, kind):
     paths = [path for path in shared.glob("cases/*.conllu*") if not path.name.startswith("bad-")]
     sentences = list({tuple(sentence.forms) for path in paths for sentence in read(path)})
-    embedder = load_embedder(EmbedderRequest.parse(embedders[kind]), Hardware())
+    embedder = load(embedders[kind], precision="auto")
     assert max(map(len, sentences)) == 1500
     for forms, vectors in zip(sentences, embedder.embed(sentences), strict=True):
         assert vectors.shape == (len(forms), embedder.record.dim)
@@ -33,13 +33,15 @@ def test_one_model_uses_all_four_inputs_and_loads_local_code_only_when_named(cli
     model, vectors = tmp_path / "m", shared / "golden/future/vectors.npz"
     assert cli("train", model, "--train", sample.TRAIN, "--word-vectors", vectors, *named, *tiny).status == 0
     sizes = load_model(model).sizes
-    assert (sizes.word_vectors > 0, sizes.contextual) == (True, 24 + 20 + 32)
+    assert sizes.word_vectors > 0
+    assert sizes.contextual == 24 + 20 + 32
     assert "--contextual flair:" in cli("predict", model, sample.TEST).err
     assert "--contextual elmo:" in cli("predict", model, sample.TEST, *named[:4]).err
 
     for kind, text in embedders.items():
-        cli("embed", text, sample.TEST, "-o", tmp_path / f"{kind}.npz")
+        assert cli("embed", text, sample.TEST, "-o", tmp_path / f"{kind}.npz").status == 0
     caches = [str(tmp_path / f"{kind}.npz") for kind in embedders]
     cached = cli("predict", model, sample.TEST, "--cache", ",".join(caches))
-    assert cached[:2] == (0, cli("predict", model, sample.TEST, *named).out)
+    assert cached.status == 0, cached.err
+    assert cached.out == cli("predict", model, sample.TEST, *named).out
     assert cli("predict", model, sample.TEST, "--cache", ",".join(reversed(caches))).status == 1

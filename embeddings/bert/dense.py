@@ -1,0 +1,115 @@
+"""An encoder's dense layers, whose matrix multiplications take nearly all of its time.
+
+On x86 processors we call the library oneDNN, with weights that are laid out for it once, as `torch.compile` does.
+torch's public operations run at less than half that speed on AMD's processors. The operations that reach oneDNN are
+private, so `make_dense` tries them first and falls back to the public ones.
+"""
+
+import functools
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..torch_runtime import TorchSettings
+
+log = logging.getLogger(__name__)
+
+TYPICAL_ROWS = 1024  # oneDNN lays the weights out for inputs of about this size.
+_ACTIVATIONS: dict[bool, tuple[str, list[float], str]] = {True: ("gelu", [], "none"), False: ("none", [], "")}
+
+
+class Dense:
+    """A dense layer with an optional GELU, computed by torch's public operations. `weight` is [outputs, inputs]."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool) -> None:
+        self._weight = weight.to(dtype)
+        self._bias = bias.to(dtype)
+        self._gelu = gelu
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        """Map [rows, inputs] to [rows, outputs]."""
+        outputs = functional.linear(rows.to(self._bias.dtype), self._weight, self._bias)
+        return functional.gelu(outputs) if self._gelu else outputs
+
+
+class OneDnnDense(Dense):
+    """The same layer, computed by oneDNN."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool) -> None:
+        super().__init__(weight, bias, dtype, gelu)
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, TYPICAL_ROWS)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        """Map [rows, inputs] to [rows, outputs]."""
+        rows = rows.to(self._bias.dtype)
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *_ACTIVATIONS[self._gelu])
+        return outputs
+
+
+class Int8Dense(Dense):
+    """The layer in 8-bit integers, for inputs from a layer normalization, whose channels keep to steady ranges.
+
+    The first call measures those ranges. They then stay fixed, so no row depends on its batch. As in SmoothQuant
+    (Xiao et al. 2023), the weights take over a part of the differences between the ranges.
+    """
+
+    HEADROOM = 1.3  # Later inputs may exceed the measured ranges by this factor before they are clipped.
+    SMOOTHING = 0.75  # This is SmoothQuant's alpha.
+
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool) -> None:
+        super().__init__(weight, bias, torch.float32, gelu)
+        self._output_dtype = dtype
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        """Map [rows, inputs] to [rows, outputs]."""
+        if self._weight.is_floating_point():
+            self._quantize(*rows.aminmax(dim=0))
+        levels = torch.addcmul(self._offset, rows, self._levels_per_unit).clamp_(0, 255).to(torch.uint8)
+        inputs = (levels, 1.0, 128)  # Each tensor is followed by its scale and by the level that stands for zero.
+        weights = (self._weight, self._scales, self._zero_points)
+        outputs: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *inputs, *weights, self._bias, 1.0, 0, self._output_dtype, *_ACTIVATIONS[self._gelu]
+        )
+        return outputs
+
+    def _quantize(self, low: Tensor, high: Tensor) -> None:
+        """Fix the step between the levels of each input channel, and round the weights to match."""
+        centre = (high + low) / 2
+        radius = ((high - low) / 2 * self.HEADROOM).clamp(min=1e-6)
+        smoothing = radius**self.SMOOTHING / self._weight.abs().amax(0).clamp(min=1e-6) ** (1 - self.SMOOTHING)
+        step = smoothing * (radius / smoothing).max() / 127
+        self._levels_per_unit = 1 / step
+        self._offset = 128.5 - centre / step  # The half turns the truncation to integers into rounding.
+        self._bias = self._bias + self._weight @ centre
+        scaled = self._weight * step
+        self._scales = scaled.abs().amax(1).clamp(min=1e-12) / 127
+        self._zero_points = torch.zeros(len(scaled), dtype=torch.long)
+        levels = (scaled / self._scales[:, None]).round().to(torch.int8)
+        self._weight = torch.ops.onednn.qlinear_prepack(levels, [TYPICAL_ROWS, len(step)])
+
+
+def make_dense(modules: Sequence[Any], settings: TorchSettings, gelu: bool = False, int8: bool = False) -> Dense:
+    """Turn torch's linear modules into one layer with their outputs side by side, of the fastest kind that works."""
+    weight = torch.cat([module.weight for module in modules])
+    for module in modules:
+        del module.weight  # Otherwise the encoder would be in memory twice.
+    kinds: list[type[Dense]] = []
+    if settings.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        kinds = [Int8Dense, OneDnnDense] if int8 else [OneDnnDense]
+    kind = next((kind for kind in kinds if _works(kind, settings.matmul_dtype)), Dense)
+    return kind(weight, torch.cat([module.bias for module in modules]), settings.matmul_dtype, gelu)
+
+
+@functools.cache
+def _works(kind: type[Dense], dtype: torch.dtype) -> bool:
+    """Try a kind of layer on a tiny input, since any release of torch may change its private operations."""
+    try:
+        kind(torch.eye(8), torch.zeros(8), dtype, True)(torch.eye(8))
+    except (AttributeError, RuntimeError, TypeError):
+        log.warning("torch %s cannot run our %s, so the encoder is slower.", torch.__version__, kind.__name__)
+        return False
+    return True

@@ -1,0 +1,138 @@
+"""Loading an encoder, and running it on sentences: from words to subwords, through the layers, and back to words."""
+
+import itertools
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from udpipe_future.features.arrays import Floats, sorted_batches
+from udpipe_future.features.contextual.embedder import EmbedderRecord, Forms
+from udpipe_future.support.errors import InputError, unreadable
+
+from ..torch_runtime import TorchSettings
+from .attention import WordAttention
+from .config import EncoderConfig, import_transformers
+from .general import GeneralEncoder
+from .packed import PackedEncoder
+from .subwords import Ids, Splitter, Window
+
+log = logging.getLogger(__name__)
+
+MAX_POSITIONS = 512
+BATCH_SUBWORDS = {"cpu": 1024, "cuda": 32768}  # On a CPU, the states of so many subwords stay in its cache.
+T5_TYPES = ("t5", "mt5", "umt5")  # These are often published without their decoder, which we never run.
+# We warn if more than this share of the subwords is unknown to the encoder, among at least so many subwords.
+UNKNOWN_SHARE = 0.1
+UNKNOWN_SAMPLE = 50
+
+
+class WordEncoder:
+    """A loaded encoder with its tokenizer. It computes the rows that `record` describes."""
+
+    def __init__(
+        self,
+        folder: Path,
+        config: EncoderConfig,
+        record: EmbedderRecord,
+        layers: list[int],
+        attention_layers: list[int],
+        settings: TorchSettings,
+    ) -> None:
+        self._record = record
+        self._layer_count = len(layers)
+        self._device = settings.device
+        self._warned = False
+        with unreadable(record.name, "a Hugging Face encoder"):
+            tokenizer = import_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            model = _load_model(folder, config, record.name).to(settings.device)
+        self._unknown_id = tokenizer.unk_token_id
+        self._splitter = Splitter(tokenizer, _positions(model), overlap=record.options["windows"] == "overlapping")
+        self._network = (
+            PackedEncoder(model, layers, attention_layers, settings)
+            if config.is_like_bert
+            else GeneralEncoder(model, layers, settings)
+        )
+        if settings.int8:  # The first batch fixes the ranges of the int8 layers.
+            self._encode([next(self._splitter.windows(words)) for words in _random_sentences(tokenizer.vocab_size)])
+
+    def __call__(self, sentences: Sequence[Forms]) -> list[Floats]:
+        """Return an array [words, dim] for each sentence."""
+        subwords = self._splitter.subwords(sentences)
+        self._warn_of_unknown_script([id_ for words in subwords for ids in words for id_ in ids])
+        results: list[Floats] = [np.empty((len(forms), self._record.dim), np.float32) for forms in sentences]
+        # Each window is paired with the result of its sentence.
+        windows = [
+            (window, rows)
+            for words, rows in zip(subwords, results, strict=True)
+            for window in self._splitter.windows(words)
+        ]
+        for indices in sorted_batches([len(window.ids) for window, _ in windows], BATCH_SUBWORDS[self._device.type]):
+            batch, targets = zip(*(windows[index] for index in indices), strict=True)
+            for window, target, rows in zip(batch, targets, self._encode(batch), strict=True):
+                target[window.first_word : window.first_word + len(rows)] = rows
+        return results
+
+    @torch.inference_mode()
+    def _encode(self, windows: Sequence[Window]) -> list[Floats]:
+        """Return the rows [words, dim] of each window of a batch, whose windows are sorted by length."""
+        by_length = itertools.groupby((window.ids for window in windows), len)
+        groups = [torch.tensor(list(group), device=self._device) for _, group in by_length]
+        attention = WordAttention(windows) if self._record.attention_heads else None
+        states = self._network(groups, attention).cpu().numpy()  # [subwords, dim]
+        by_window = np.split(states, np.cumsum([len(window.ids) for window in windows[:-1]]))
+        vectors = [self._word_means(own, window.bounds) for own, window in zip(by_window, windows, strict=True)]
+        if not attention:
+            return vectors
+        return [np.hstack([own, columns[: len(own)]]) for own, columns in zip(vectors, attention.rows(), strict=True)]
+
+    def _word_means(self, states: Floats, bounds: list[int]) -> Floats:
+        """Average the summed layers [subwords, dim] over each word. A word without subwords gets zeros."""
+        counts = np.diff(bounds)
+        means = np.zeros((len(counts), states.shape[1]), np.float32)
+        words = np.flatnonzero(counts)
+        sums = np.add.reduceat(states[: bounds[-1]], np.take(bounds, words))
+        means[words] = sums / (counts[words, None] * self._layer_count)
+        return means
+
+    def _warn_of_unknown_script(self, ids: Ids) -> None:
+        unknown = ids.count(self._unknown_id)
+        if not self._warned and len(ids) >= UNKNOWN_SAMPLE and unknown > UNKNOWN_SHARE * len(ids):
+            self._warned = True
+            log.warning(
+                "%.0f%% of the subwords are unknown to %s, which may not know this script. Try another encoder.",
+                100 * unknown / len(ids),
+                self._record.name,
+            )
+
+
+def _load_model(folder: Path, config: EncoderConfig, name: str) -> Any:
+    """Load the weights, and refuse an encoder some of whose layers transformers would fill with random numbers."""
+    transformers = import_transformers()
+    loader = transformers.AutoModelForTextEncoding if config.model_type in T5_TYPES else transformers.AutoModel
+    # We name the attention's code, because config.json could name a kernel that would be downloaded and run.
+    model, report = loader.from_pretrained(
+        folder, trust_remote_code=False, attn_implementation="eager", dtype="float32", output_loading_info=True
+    )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise InputError(f"{name} lacks weights, such as {missing[0]}")
+    return model.requires_grad_(False)
+
+
+def _positions(model: Any) -> int:
+    """Return how many subwords the model can read at once."""
+    limit: int = getattr(model.config, "max_position_embeddings", MAX_POSITIONS)
+    if limit < 0:  # XLNet's positions are relative, and have no limit.
+        return MAX_POSITIONS
+    # RoBERTa numbers its positions from after the padding id.
+    padding_id = getattr(getattr(model, "embeddings", None), "padding_idx", None)
+    return min(MAX_POSITIONS, limit if padding_id is None else limit - padding_id - 1)
+
+
+def _random_sentences(vocabulary_size: int) -> list[list[Ids]]:
+    """Return sentences of random subwords, half of them of common ones. They are the same in every run."""
+    rng = np.random.RandomState(0)
+    return [rng.randint(size, size=(30, 1)).tolist() for size in [vocabulary_size, min(vocabulary_size, 12_000)] * 16]
