@@ -1,4 +1,4 @@
-"""ELMo from an options file and an HDF5 file of weights. Every sentence starts from a zero state."""
+"""ELMo's bidirectional language model (biLM), from the files that AllenNLP publishes: options and HDF5 weights."""
 
 import json
 from collections.abc import Sequence
@@ -9,15 +9,19 @@ import tensorflow as tf
 
 from udpipe_future.features.contextual.embedder import Forms
 
-# A word is spelled in UTF-8 bytes, and these ids follow them.
+# A word is spelled in UTF-8 bytes, and these ids come after the 256 bytes.
 SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)
 
 
 class BiLM:
-    def __init__(self, folder: Path) -> None:
+    """A character encoder and two layers of LSTMs. Every sentence starts from a zero state."""
+
+    def __init__(self, folder: Path, highest_layer: int) -> None:
+        self._highest_layer = highest_layer
         self.files = [_only(folder, "*options*.json"), _only(folder, "*weights*.hdf5")]
         options = json.loads(self.files[0].read_bytes())
-        self._cnn, self._lstm = options["char_cnn"], options["lstm"]
+        self._cnn = options["char_cnn"]
+        self._lstm = options["lstm"]
         self._weights: dict[str, tf.Tensor] = {}
 
         def keep(name: str, item: object) -> None:
@@ -27,27 +31,30 @@ class BiLM:
         with h5py.File(self.files[1], "r") as stored:
             stored.visititems(keep)
 
-    def levels(self, sentences: Sequence[Forms], highest: int) -> list[tf.Tensor]:
-        """[sentences, longest, dim] for each level up to the highest."""
-        spellings: dict[tuple[int, ...], int] = {}
+    def __call__(self, sentences: Sequence[Forms]) -> list[tf.Tensor]:
+        """Return the states [sentences, longest, dim] of each layer from 0, the character encoder, to the highest."""
+        spellings: dict[tuple[int, ...], int] = {}  # Each distinct word is numbered, and encoded only once.
         marked = [
             [(SENTENCE_START,), *(tuple(form.encode()) for form in forms), (SENTENCE_END,)] for forms in sentences
         ]
         ids = tf.ragged.constant([[spellings.setdefault(word, len(spellings)) for word in words] for words in marked])
-        words, lengths = tf.gather(self._characters(list(spellings)), ids.to_tensor()), ids.row_lengths()
+        words = tf.gather(self._encode_characters(list(spellings)), ids.to_tensor())
 
         def reverse(states: tf.Tensor) -> tf.Tensor:
-            return tf.reverse_sequence(states, lengths, seq_axis=1, batch_axis=0)
+            return tf.reverse_sequence(states, ids.row_lengths(), seq_axis=1, batch_axis=0)
 
-        levels, forward, backward = [words], words, reverse(words)
-        for layer in range(highest):
-            forward, backward = self._recurrent(forward, 0, layer), self._recurrent(backward, 1, layer)
-            levels.append(tf.concat([forward, reverse(backward)], axis=2))
-        return [level[:, 1:-1] for level in levels]
+        layers = [words]
+        forward, backward = words, reverse(words)
+        for layer in range(self._highest_layer):
+            forward = self._run_lstm(forward, 0, layer)
+            backward = self._run_lstm(backward, 1, layer)
+            layers.append(tf.concat([forward, reverse(backward)], axis=2))
+        return [states[:, 1:-1] for states in layers]  # The start and the end of a sentence are no words.
 
-    def _characters(self, words: Sequence[tuple[int, ...]]) -> tf.Tensor:
-        """A convolution with max-pooling, highway layers, and a projection."""
-        weights, size = self._weights, self._cnn["max_characters_per_token"]
+    def _encode_characters(self, words: Sequence[tuple[int, ...]]) -> tf.Tensor:
+        """Return [words, dim], from convolutions with max-pooling, then highway layers, and then a projection."""
+        weights = self._weights
+        size = self._cnn["max_characters_per_token"]
         ids = [[WORD_START, *word[: size - 2], WORD_END, *[PADDING] * size][:size] for word in words]
         embedded = tf.gather(weights["char_embed"], ids)
         pooled = [
@@ -64,13 +71,16 @@ class BiLM:
             states += tf.sigmoid(gate) * (tf.nn.relu(transformed) - states)
         return states @ weights["CNN_proj/W_proj"] + weights["CNN_proj/b_proj"]
 
-    def _recurrent(self, inputs: tf.Tensor, direction: int, layer: int) -> tf.Tensor:
-        """An LSTM with a clipped cell and a clipped projection, which Keras does not have."""
+    def _run_lstm(self, inputs: tf.Tensor, direction: int, layer: int) -> tf.Tensor:
+        """Run an LSTM over [sentences, longest, dim]. Keras has none with a clipped cell and a clipped projection."""
         scope = f"RNN_{direction}/RNN/MultiRNNCell/Cell{layer}/LSTMCell"
         kernel, bias, projection = (self._weights[f"{scope}/{name}"] for name in ("W_0", "B", "W_P_0"))
         input_kernel, recurrent_kernel = kernel[: inputs.shape[2]], kernel[inputs.shape[2] :]
-        cell, state, outputs = 0.0, tf.zeros([len(inputs), projection.shape[1]]), []
+        cell = 0.0
+        state = tf.zeros([len(inputs), projection.shape[1]])
+        outputs = []
         for projected in tf.unstack(tf.tensordot(inputs, input_kernel, 1) + bias, axis=1):
+            # These are the input gate, the candidate cell, the forget gate and the output gate.
             i, g, f, o = tf.split(projected + state @ recurrent_kernel, 4, axis=1)
             cell = _clipped(tf.sigmoid(f + 1) * cell + tf.sigmoid(i) * tf.tanh(g), self._lstm.get("cell_clip"))
             state = _clipped((tf.sigmoid(o) * tf.tanh(cell)) @ projection, self._lstm.get("proj_clip"))
@@ -83,6 +93,8 @@ def _clipped(values: tf.Tensor, limit: float | None) -> tf.Tensor:
 
 
 def _only(folder: Path, pattern: str) -> Path:
-    if len(found := list(folder.glob(pattern))) != 1:
+    """Return the one file in the folder that matches the pattern."""
+    found = list(folder.glob(pattern))
+    if len(found) != 1:
         raise ValueError(f"it needs saved_model.pb or one file like {pattern}, and has {len(found)}")
     return found[0]
