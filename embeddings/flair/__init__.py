@@ -1,1 +1,1 @@
-"""Flair: the states of character language models (Akbik, Blythe and Vollgraf 2018)."""
+"""Contextual vectors from Flair's character language models (Akbik, Blythe and Vollgraf 2018)."""

@@ -1,4 +1,8 @@
-"""A word's vector is each language model's state after it has read the word and the space beyond."""
+"""The embedder for Flair.
+
+A word's vector joins the states of a forward and a backward character language model. Each state is taken after
+its model has read the word and the space beyond it.
+"""
 
 import logging
 import re
@@ -20,12 +24,15 @@ from .library import FILES, import_flair
 
 log = logging.getLogger(__name__)
 
-WITH_OLDER_MODELS = ("cs", "nl", "sl", "sv")  # The paper used those that flair now calls `-v0-`.
+# In these languages, flair has given the plain names to newer models than the paper's. `{}` is the direction.
+PAPER_MODELS = {"bg": "bg-{}-fast", "cs": "cs-v0-{}", "nl": "nl-v0-{}", "sl": "sl-v0-{}", "sv": "sv-v0-{}"}
 MAX_FORM_CHARACTERS = 256
 BATCH_CHARACTERS = 8000
 
 
 class FlairEmbedder:
+    """It runs published or local Flair language models, and joins their vectors."""
+
     def __init__(self, request: EmbedderRequest, hardware: Hardware) -> None:
         options = request.with_defaults()
         names = model_names(request.name or request.language or "", request.faithful)
@@ -46,16 +53,18 @@ class FlairEmbedder:
 
     @torch_runtime.memory_errors()
     def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
-        cut = [[form[:MAX_FORM_CHARACTERS] for form in forms] for forms in sentences]
+        """Return an array [words, dim] for each sentence."""
+        shortened = [[form[:MAX_FORM_CHARACTERS] for form in forms] for forms in sentences]
         results: dict[int, Floats] = {}
-        lengths = [sum(map(len, forms)) + len(forms) for forms in cut]
+        lengths = [sum(map(len, forms)) + len(forms) for forms in shortened]
         for batch in sorted_batches(lengths, BATCH_CHARACTERS, max_padded=BATCH_CHARACTERS):
-            states = [_word_states(embedding, [cut[index] for index in batch]) for embedding in self._embeddings]
+            states = [_word_states(embedding, [shortened[index] for index in batch]) for embedding in self._embeddings]
             results |= zip(batch, map(np.hstack, zip(*states, strict=True)), strict=True)
-        return [results[index] for index in range(len(cut))]
+        return [results[index] for index in range(len(shortened))]
 
     @torch_runtime.memory_errors()
     def _load(self, name: str) -> Any:
+        """Load one language model from a file, or by its published name."""
         if Path(name).exists():
             with unreadable(name, "a Flair language model"), torch_runtime.memory_errors():
                 return self._flair.embeddings.FlairEmbeddings(name)
@@ -69,27 +78,33 @@ class FlairEmbedder:
             ) from None
 
 
-def model_names(text: str, oldest: bool) -> list[str]:
-    """Flair's names or absolute paths, from a language, a folder, or names and files joined by commas."""
+def model_names(text: str, faithful: bool) -> list[str]:
+    """Return the published names or absolute paths of the models that the text stands for.
+
+    The text is a language, a folder, or names and files joined by commas. With `faithful`, a language stands for
+    the models that the paper used.
+    """
     if not text:
         raise InputError("flair needs a language or files: flair:LANGUAGE, flair:FOLDER or flair:FILE,FILE")
     if Path(text).is_dir() and all((Path(text) / name).is_file() for name in FILES):
         return [str((Path(text) / name).resolve()) for name in FILES]
     if re.fullmatch("[a-z]{2,3}", text):
-        stem = f"{text}-v0" if oldest and text in WITH_OLDER_MODELS else text
-        return [f"{stem}-forward", f"{stem}-backward"]
+        pattern = PAPER_MODELS[text] if faithful and text in PAPER_MODELS else text + "-{}"
+        return [pattern.format("forward"), pattern.format("backward")]
     return [str(Path(name).resolve()) if Path(name).exists() else name for name in text.split(",")]
 
 
 def _word_states(embedding: Any, sentences: Sequence[Forms]) -> list[Floats]:
-    """What `embedding.embed` gives, without its objects for each token."""
+    """Return one model's states [words, dim] for each sentence, as flair does but without an object for each word."""
     import torch
 
-    model, marker = embedding.lm, embedding.lm.document_delimiter
+    model = embedding.lm
+    marker = model.document_delimiter  # The model reads it before each sentence.
     if embedding.is_lower:
         sentences = [[form.lower() for form in forms] for forms in sentences]
-    with torch.inference_mode():
+    with torch.inference_mode():  # The states are [characters, sentences, dim], in the order of reading.
         states = model.get_representation(list(map(" ".join, sentences)), marker, " ", embedding.chars_per_chunk)
     order = slice(None, None, 1 if model.is_forward_lm else -1)
+    # Find the position of the space that the model reads right after each word.
     spaces = [np.cumsum([len(form) + 1 for form in forms[order]])[order] + len(marker) - 1 for forms in sentences]
     return [states[places.tolist(), number].cpu().numpy() for number, places in enumerate(spaces)]

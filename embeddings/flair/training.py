@@ -1,11 +1,10 @@
 """Training a forward and a backward character language model on the user's own text."""
 
-import itertools
 import logging
 import tempfile
 import types
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,13 +19,16 @@ from .library import FILES, import_flair
 
 log = logging.getLogger(__name__)
 
-SPLIT_CHARACTERS = 20_000_000  # Flair holds one split in memory.
-HELD_OUT_ONE_IN, MAX_HELD_OUT_LINES = 20, 10_000
+SPLIT_CHARACTERS = 20_000_000  # The training text is stored in files of this size, and flair holds one in memory.
+HELD_OUT_ONE_IN = 20
+MAX_HELD_OUT_LINES = 10_000
 MAX_ALPHABET = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
 class FlairSettings:
+    """The size of each language model, and how it is trained. `vectors train-flair --help` explains the fields."""
+
     hidden_size: int
     epochs: int
     sequence_length: int
@@ -40,17 +42,18 @@ def train_flair(
     hardware: Hardware,
     progress: Progress = silent,
 ) -> None:
+    """Train the two models on lines of words separated by spaces, and save them in the folder `output`."""
     flair, where = import_flair(hardware)
     from flair.trainers import language_model_trainer as trainers
 
-    # The trainer refuses to use the CPU wherever this says that there is a GPU.
+    # flair's trainer refuses to use the CPU if it finds a GPU, so we let it find only the device that was chosen.
     trainers.cuda = types.SimpleNamespace(is_available=lambda: flair.device.type == "cuda")
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=output) as name, torch_runtime.memory_errors():
         work = Path(name)
-        counts, least = _write_corpus(lines, work)
-        # Flair cuts each part into as many columns as a batch has.
-        batch_size = min(settings.batch_size, least // 10)
+        counts, smallest_part = _write_corpus(lines, work)
+        # flair cuts each part into as many sequences as a batch has, and each should keep at least ten characters.
+        batch_size = min(settings.batch_size, smallest_part // 10)
         if not batch_size:
             raise InputError(f"The text is too short to learn from: it needs well over {HELD_OUT_ONE_IN} sentences")
         alphabet = flair.data.Dictionary()
@@ -62,28 +65,34 @@ def train_flair(
             model = flair.models.LanguageModel(alphabet, forward, hidden_size=settings.hidden_size, nlayers=1)
             trainer = trainers.LanguageModelTrainer(model, trainers.TextCorpus(work, alphabet, forward))
             trainer.train(
-                work / file, sequence_length=settings.sequence_length, mini_batch_size=batch_size,
-                max_epochs=settings.epochs, num_workers=0,
-            )  # fmt: skip
+                work / file,
+                sequence_length=settings.sequence_length,
+                mini_batch_size=batch_size,
+                max_epochs=settings.epochs,
+                num_workers=0,
+            )
         for file in FILES:
             with replacing(output / file) as temporary:
                 (work / file / "best-lm.pt").replace(temporary)
 
 
 def _write_corpus(lines: Iterable[str], folder: Path) -> tuple[Counter[str], int]:
-    """In flair's layout. Returns the characters' counts, and the size of the smallest part."""
-    counts, held_out, sizes = Counter[str](), list[str](), []
-    numbers = itertools.count(1)
+    """Write the text in flair's layout. Return the characters' counts, and the size of the smallest file."""
+    counts = Counter[str]()
+    held_out: list[str] = []
+    sizes = []
 
-    def for_training(line: str) -> bool:
-        if next(numbers) % HELD_OUT_ONE_IN or len(held_out) == MAX_HELD_OUT_LINES:
-            return True
-        held_out.append(line)
-        return False
+    def training_lines() -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if number % HELD_OUT_ONE_IN or len(held_out) == MAX_HELD_OUT_LINES:
+                yield line
+            else:
+                held_out.append(line)
 
     (folder / "train").mkdir()
-    for number, split in enumerate(chunks((line for line in lines if for_training(line)), len, SPLIT_CHARACTERS)):
-        counts.update(text := "".join(split))
+    for number, split in enumerate(chunks(training_lines(), len, SPLIT_CHARACTERS)):
+        text = "".join(split)
+        counts.update(text)
         sizes.append((folder / "train" / str(number)).write_text(text, encoding="utf-8"))
     sizes += [(folder / name).write_text("".join(held_out), encoding="utf-8") for name in ("valid.txt", "test.txt")]
     return counts, min(sizes)

@@ -1,3 +1,5 @@
+"""The embedder `flair`, and training its language models."""
+
 import itertools
 import types
 
@@ -6,15 +8,9 @@ import pytest
 from udpipe_future.embeddings.flair.embedder import model_names
 
 from udpipe_future import InputError, read, sample
-from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
-from udpipe_future.support.hardware import Hardware
 
 
-def load(text):
-    return load_embedder(EmbedderRequest.parse(text), Hardware())
-
-
-def test_vectors_equal_flairs_own(tiny_flair):
+def test_vectors_equal_flairs_own(load, tiny_flair):
     from flair.data import Sentence
     from flair.embeddings import FlairEmbeddings, StackedEmbeddings
 
@@ -32,10 +28,11 @@ def test_the_papers_languages_name_models_that_flair_publishes(tiny_flair):
     for language in ("bg", "cs", "de", "en", "fr", "nl", "pl", "pt", "sl", "sv"):
         oldest, newest = model_names(language, True), model_names(language, False)
         assert {*oldest, *newest} <= published.keys()
-        assert (oldest != newest) == (f"{language}-v0-forward" in published)
+        assert (oldest != newest) == (language in ("bg", "cs", "nl", "sl", "sv"))
+    assert model_names("bg", True) == ["bg-forward-fast", "bg-backward-fast"]
 
 
-def test_a_failed_download_names_the_model_and_the_way_out(tiny_flair, monkeypatch):
+def test_a_failed_download_names_the_model_and_the_way_out(load, tiny_flair, monkeypatch):
     def offline(*_, **__):
         raise OSError("no network")
 
@@ -44,10 +41,12 @@ def test_a_failed_download_names_the_model_and_the_way_out(tiny_flair, monkeypat
         load("flair:cs")
 
 
-def test_models_are_trained_from_text_with_one_command(cli, needs, tmp_path):
+def test_models_are_trained_from_text_with_one_command(load, cli, needs, tmp_path):
     needs("flair")
     options = ["--tokenizer", "none", "--hidden-size", 8, "--epochs", 1, "--sequence-length", 20]
-    assert cli("vectors", "train-flair", sample.TRAIN, "-o", tmp_path / "lm", *options)[:2] == (0, "")
+    result = cli("vectors", "train-flair", sample.TRAIN, "-o", tmp_path / "lm", *options)
+    assert result.status == 0, result.err
+    assert result.out == ""
     assert sorted(path.name for path in (tmp_path / "lm").iterdir()) == ["backward.pt", "forward.pt"]
     ending_one_way, ending_another = load(f"flair:{tmp_path / 'lm'}").embed([["a", "dog"], ["a", "cat"]])
     assert np.isclose(ending_one_way[0], ending_another[0], rtol=0, atol=1e-7)[:8].all()
@@ -68,5 +67,5 @@ def test_ctrl_c_leaves_no_half_trained_model_and_a_gpu_allows_the_cpu(cli, tiny_
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", interrupted)
     monkeypatch.setattr(language_model_trainer, "cuda", types.SimpleNamespace(is_available=lambda: True))
     options = ["--tokenizer", "none", "--hidden-size", 8, "--epochs", 2, "--sequence-length", 20]
-    status = cli("vectors", "train-flair", sample.TRAIN, "-o", tmp_path / "lm", *options).status
-    assert (status, list((tmp_path / "lm").iterdir())) == (130, [])
+    assert cli("vectors", "train-flair", sample.TRAIN, "-o", tmp_path / "lm", *options).status == 130
+    assert list((tmp_path / "lm").iterdir()) == []
