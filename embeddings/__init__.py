@@ -1,1 +1,1 @@
-"""The offline stage: pretrained vectors, computed once and cached."""
+"""The offline stage, which computes the pretrained inputs of the network: contextual vectors and word vectors."""

@@ -1,7 +1,6 @@
-"""Plain text or a Wikipedia dump as tokenized sentences, to train vectors on."""
+"""Reading the text that FastText and Flair are trained on: plain text, CoNLL-U or a Wikipedia dump."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import PathLike, without_compression
@@ -10,6 +9,7 @@ from udpipe_future.support.reading import read_lines, read_text
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.conllu import read_conllu
+from udpipe_future.treebank.formats import format_by_suffix
 from udpipe_future.treebank.raw_text import split_text
 from udpipe_future.treebank.sentence import nfc
 from udpipe_future.treebank.tokenizer import Tokenizer
@@ -18,11 +18,11 @@ from . import wikipedia
 
 
 def choose_tokenizer(treebank: PathLike | None, tokenizer: str | None, encoding: str) -> Tokenizer | None:
-    """None means that the text is already split."""
+    """Train a tokenizer on the treebank, or load the named one. Return None if the text is already split."""
     if bool(treebank) == bool(tokenizer):
         raise InputError(
-            "Words must be split as in the treebank: give either --treebank FILE, to train a tokenizer on, "
-            "or --tokenizer with a .udpipe file or `none`."
+            "Words must be split as in the treebank: give either `treebank=`, to train a tokenizer on, "
+            "or `tokenizer=` with a .udpipe file or `none`."
         )
     if treebank:
         return Tokenizer(trained_tokenizer(read_treebanks([treebank], encoding, single_root=False)[0]), str(treebank))
@@ -32,7 +32,7 @@ def choose_tokenizer(treebank: PathLike | None, tokenizer: str | None, encoding:
 def read_corpus(
     paths: Sequence[PathLike], tokenizer: Tokenizer | None, encoding: str, progress: Progress
 ) -> Iterator[list[str]]:
-    """The syntactic words of each sentence, in NFC."""
+    """Yield the syntactic words of each sentence, in NFC."""
     words = 0
     for path in paths:
         for forms in _sentences(path, tokenizer, encoding):
@@ -42,16 +42,15 @@ def read_corpus(
 
 
 def _sentences(path: PathLike, tokenizer: Tokenizer | None, encoding: str) -> Iterable[list[str]]:
-    name = without_compression(path).name
-    if name.endswith(".conllu"):
+    """Read one file, in the format that its name shows."""
+    if format_by_suffix(path) == "conllu":
         return (sentence.forms for sentence in read_conllu(path, encoding))
-    is_dump = Path(name).suffix.startswith(".xml")  # Split dumps end like `.xml-p1p41242`.
+    is_dump = without_compression(path).suffix.lower().startswith(".xml")  # A part of a dump ends like `.xml-p1p41242`.
     if not tokenizer:
         lines = wikipedia.paragraphs(path) if is_dump else read_lines(path, encoding)
         return filter(None, (nfc(line).split() for line in lines))
-    pieces = (
-        (piece for text in wikipedia.paragraphs(path) for piece in (f"{text}\n", "\n"))
-        if is_dump
-        else read_text(path, encoding)
-    )
+    if is_dump:  # An empty line after each paragraph tells the tokenizer where it ends.
+        pieces: Iterable[str] = (line for text in wikipedia.paragraphs(path) for line in (f"{text}\n", "\n"))
+    else:
+        pieces = read_text(path, encoding)
     return (sentence.forms for sentence in split_text(pieces, tokenizer))

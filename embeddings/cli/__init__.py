@@ -1,1 +1,1 @@
-"""The commands of the offline stage, which the program finds through entry points."""
+"""The commands of the offline stage. The program finds them through the entry points in `setup.cfg`."""

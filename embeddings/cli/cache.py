@@ -1,3 +1,5 @@
+"""The commands `cache show`, `cache list` and `cache clear`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +27,7 @@ def show(
         print(f"sentences: {len(cache)}\nwords:     {sum(words for words, _ in members)}")
         print(f"vectors:   {cache.dim} wide, {', '.join(sorted({dtype for _, dtype in members}))}")
         if file:
-            for _ in checked([cache], read_conllu(file, encoding), file):
+            for _ in checked([cache], read_conllu(file, encoding), file):  # It raises an error at the first misfit.
                 pass
             print(f"It fits {file}" + ("." if cache.record else ", as far as its shapes can tell."))
 
@@ -48,7 +50,7 @@ def list_() -> None:
 
 @app.command()
 def clear() -> None:
-    """Delete those caches, except the ones that a running job uses."""
+    """Delete the caches that `train --contextual` has made, except those that a running job uses."""
     from udpipe_future.features.contextual.store import cached_files, prune
 
     print(f"Deleted {len(prune(0))}; {len(cached_files())} are in use.")

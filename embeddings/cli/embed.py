@@ -1,3 +1,5 @@
+"""The command `embed`."""
+
 from typing import Annotated, Literal
 
 import typer

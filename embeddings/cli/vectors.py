@@ -1,3 +1,5 @@
+"""The commands `vectors train`, `vectors convert` and `vectors train-flair`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -57,18 +59,24 @@ def train(
 
     _require_new(output, [*corpus, treebank, tokenizer], overwrite)
     settings = FastTextSettings(
-        dim=dim, min_count=min_count, epochs=epochs, buckets=buckets, max_words=max_words,
+        dim=dim,
+        min_count=min_count,
+        epochs=epochs,
+        buckets=buckets,
+        max_words=max_words,
         threads=Hardware(threads=threads).cores,
-    )  # fmt: skip
-    splitter = choose_tokenizer(treebank, tokenizer, encoding)
+    )
+    chosen_tokenizer = choose_tokenizer(treebank, tokenizer, encoding)
     with show_progress() as progress:
-        train_vectors(read_corpus(corpus, splitter, encoding, progress), output, settings)
+        train_vectors(read_corpus(corpus, chosen_tokenizer, encoding, progress), output, settings)
     log.info("Saved %s", output)
 
 
 @app.command()
 def convert(
-    source: Annotated[Path, typer.Argument(metavar="VECTORS", help=".vec, .vec.gz, FastText's .bin, or an NPZ.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="VECTORS", help="A .vec or FastText's .bin, compressed or not, or an NPZ.")
+    ],
     output: Output,
     max_words: Annotated[int | None, typer.Option(min=1, help="Keep only the first so many words.")] = None,
     overwrite: Overwrite = False,
@@ -106,14 +114,15 @@ def train_flair(
     settings = training.FlairSettings(
         hidden_size=hidden_size, epochs=epochs, sequence_length=sequence_length, batch_size=batch_size
     )
-    splitter = choose_tokenizer(treebank, tokenizer, encoding)
+    chosen_tokenizer = choose_tokenizer(treebank, tokenizer, encoding)
     with show_progress() as progress:
-        lines = (" ".join(forms) + "\n" for forms in read_corpus(corpus, splitter, encoding, progress))
+        lines = (" ".join(forms) + "\n" for forms in read_corpus(corpus, chosen_tokenizer, encoding, progress))
         training.train_flair(lines, output, settings, Hardware(device=device, threads=threads), progress)
     log.info("Saved the models; their EMBEDDER is flair:%s", output)
 
 
 def _require_new(output: Path, inputs: list[Path | str | None], overwrite: bool) -> None:
+    """Refuse an output that is also an input, or that exists and may not be replaced."""
     require_not_inputs([output], inputs)
     if output.exists() and not overwrite:
         raise InputError(f"{output} already exists: --overwrite replaces it.")
