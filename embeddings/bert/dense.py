@@ -97,10 +97,10 @@ def make_dense(modules: Sequence[Any], settings: TorchSettings, gelu: bool = Fal
     weight = torch.cat([module.weight for module in modules])
     for module in modules:
         del module.weight  # Otherwise the encoder would be in memory twice.
-    kinds: list[type[Dense]] = []
+    kinds: list[Any] = []
     if settings.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         kinds = [Int8Dense, OneDnnDense] if int8 else [OneDnnDense]
-    kind = next((kind for kind in kinds if _works(kind, settings.matmul_dtype)), Dense)
+    kind: type[Dense] = next((kind for kind in kinds if _works(kind, settings.matmul_dtype)), Dense)
     return kind(weight, torch.cat([module.bias for module in modules]), settings.matmul_dtype, gelu)
 
 
