@@ -10,7 +10,7 @@ from udtools import Validator
 from udpipe_future import read
 from udpipe_future.treebank import raw_text
 from udpipe_future.treebank.document import Document
-from udpipe_future.treebank.tokenizer import Tokenizer
+from udpipe_future.treebank.tokenizer import Token, Tokenizer, _placed
 
 
 @pytest.fixture(scope="module")
@@ -68,9 +68,12 @@ def test_an_endless_word_may_end_a_paragraph(written):
     assert written(text).text() == text
 
 
-def test_an_endless_word_is_not_many_multiword_tokens(written, marathi):
-    text = "क" * 1300 + "ांच्या"
-    assert sum(len(word.form) for sentence in written(text, tokenizer=marathi) for word in sentence.words) < 1400
+@pytest.mark.parametrize(
+    ("text", "words"), [("del", ("de", "el")), ("a del", ()), ("x" * 2000 + "del", ())], ids=range(3)
+)
+def test_a_multiword_token_is_whole_and_has_no_space(text, words):
+    pieces = _placed(Token(0, len(text), ("de", "el")), text, range(len(text) + 1))
+    assert {piece.words for piece in pieces} == {words}
 
 
 parts = st.sampled_from([*'ab.|\\=_#" \t\r\n\0\x0c\x1c\x85\xa0\u2028\u200b\ufeff', "\n\n", "त्याच्या", "ांच्या", ". A"])
