@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from udpipe_future.pipeline.annotation import Options
+from udpipe_future.pipeline.options import Options
 from udpipe_future.support.errors import InputError, unreadable
 from udpipe_future.support.reading import read_lines
 from udpipe_future.training.config import HYPERPARAMETERS

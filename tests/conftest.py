@@ -1,7 +1,9 @@
 import functools
 import http.server
 import importlib.util
+import logging
 import os
+import re
 import string
 import subprocess
 import sys
@@ -57,7 +59,10 @@ def cli(capsys):
 
     def run(*arguments):
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
+            logger = logging.getLogger("udpipe_future")
+            for name in ("handlers", "propagate"):  # The program sets these, and later tests need them as they were.
+                patch.setattr(logger, name, getattr(logger, name))
             main([str(argument) for argument in arguments])
         return Result(stop.value.code, *capsys.readouterr())
 
@@ -180,3 +185,14 @@ def web_server(tmp_path):
 @pytest.fixture(scope="session")
 def cpu():
     return backend.start(Hardware(device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def without_enhanced_graph():
+    """Remove the empty nodes and DEPS from CoNLL-U text, as a new tree does."""
+
+    def remove(text):
+        text = re.sub(r"(?m)^[0-9]+\.[0-9]+\t.*\n", "", text)
+        return re.sub(r"(?m)^([0-9]+(?:\t[^\t\n]*){7}\t)[^\t\n]*", r"\1_", text)
+
+    return remove

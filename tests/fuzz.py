@@ -83,10 +83,10 @@ def vectors(data):
 
 def cache(data):
     with Cache(file_of(data)) as opened:
-        assert isinstance(opened.dim, int)
-        assert not opened.record or (opened.record.identity and str(opened.record))
+        assert isinstance(opened.record.dim, int)
+        assert opened.record.identity and str(opened.record)
         for index in range(len(opened)):
-            assert opened[index].shape == opened.shape(index)
+            assert opened[index].ndim == 2
 
 
 def main(name, *options):

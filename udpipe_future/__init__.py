@@ -4,9 +4,11 @@ import logging
 
 from udpipe_future.api import embed, evaluate, load, read, train
 from udpipe_future.support.errors import InputError
+from udpipe_future.support.version import VERSION
+from udpipe_future.treebank.document import Document
 from udpipe_future.treebank.sentence import Sentence, Word
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "Sentence", "Word", "embed", "evaluate", "load", "read", "train"]
+__version__ = VERSION
+__all__ = ["Document", "InputError", "Sentence", "Word", "embed", "evaluate", "load", "read", "train"]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -1,19 +1,23 @@
-"""The functions that `import udpipe_future` offers. They print nothing; messages go to `logging`."""
+"""The functions that `import udpipe_future` offers. They print nothing; their messages go to `logging`.
+
+Each imports its heavy libraries only when it is called, so that importing the package is quick.
+"""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from udpipe_future.support.files import PathLike
 from udpipe_future.support.hardware import Device, Hardware, Precision
 from udpipe_future.support.progress import Progress, silent
+from udpipe_future.support.validation import as_list, as_path, as_paths, validated
 
 if TYPE_CHECKING:
     from udpipe_future.evaluation.scores import Scores
     from udpipe_future.pipeline.pipeline import Pipeline
+    from udpipe_future.training.folds import Suspect
     from udpipe_future.treebank.document import Document
-    from udpipe_future.treebank.formats import InputFormat
     from udpipe_future.treebank.sentence import Sentence
 
 Paths = PathLike | Sequence[PathLike]
@@ -28,77 +32,115 @@ def load(
     threads: int | None = None,
     precision: Precision = "auto",
 ) -> "Pipeline":
-    """Load a model's folder. `contextual` names local copies of its embedders."""
-    from udpipe_future.pipeline.folder import load_model
+    """Load a trained model.
+
+    Args:
+        model: The model's folder.
+        ensemble: The folders of further models of the same training data. Their probabilities are averaged.
+        contextual: Local copies of the model's encoders, such as `"bert:/models/xlm-roberta-base"`.
+        device: `"cpu"`, `"gpu"`, or `"auto"` for a GPU if there is one.
+        threads: The number of CPU threads. By default, all the cores are used.
+        precision: The precision of matrix multiplication: `"auto"`, `"float32"`, `"bfloat16"` or `"int8"`.
+
+    Returns:
+        A pipeline, which annotates the text that it is called on.
+
+    Example:
+        ```python
+        nlp = udpipe_future.load("models/en")
+        print(nlp("The dog sleeps.").conllu())
+        ```
+    """
     from udpipe_future.pipeline.pipeline import Pipeline
 
-    hardware = Hardware(device=device, threads=threads, precision=precision)
-    pipeline = Pipeline([load_model(path, hardware) for path in (model, *_many(ensemble))], _many(contextual))
-    pipeline.build_networks()
+    hardware = validated(Hardware, {"device": device, "threads": threads, "precision": precision})
+    pipeline = Pipeline.load([as_path("model", model), *as_paths("ensemble", ensemble)], hardware, as_list(contextual))
+    pipeline.start()
     return pipeline
 
 
 def read(path: PathLike, encoding: str = "utf-8") -> "Document":
-    """The sentences of a CoNLL-U file."""
+    """Read a CoNLL-U file.
+
+    Args:
+        path: The file, which may be compressed.
+        encoding: The file's encoding.
+
+    Returns:
+        The file's sentences.
+
+    Example:
+        ```python
+        sentences = udpipe_future.read("test.conllu")
+        print(sentences[0].forms)
+        ```
+    """
     from udpipe_future.treebank.conllu import read_conllu
     from udpipe_future.treebank.document import Document
 
-    return Document(read_conllu(path, encoding))
+    return Document(read_conllu(as_path("path", path), encoding))
 
 
+@overload
 def train(
-    model: PathLike,
-    train: Paths,
-    dev: Paths = (),
-    *,
-    preset: str = "standard",
-    contextual: str | Sequence[str] = (),
-    train_cache: PathLike | Sequence[Paths] = (),
-    dev_cache: PathLike | Sequence[Paths] = (),
-    word_vectors: PathLike | None = None,
-    variant: str | Sequence[str] = (),
-    tokenizer: PathLike | None = None,
-    init: PathLike | None = None,
-    text: Paths = (),
-    teacher: PathLike | None = None,
-    input: "InputFormat | None" = None,
-    partial: bool = False,
-    resume: bool = False,
-    overwrite: bool = False,
-    language: str | None = None,
-    encoding: str = "utf-8",
-    device: Device = "auto",
-    threads: int | None = None,
-    precision: Precision = "auto",
-    progress: Progress = silent,
-    **hyperparameters: Any,
-) -> "Pipeline":
-    """Train into the folder `model`, and load it. The arguments are the options of `udpipe-future train`."""
-    from udpipe_future.training.job import Job
+    model: PathLike, train: Paths, dev: Paths | None = None, *, folds: int, **options: Any
+) -> "list[Suspect]": ...
+@overload
+def train(model: PathLike, train: Paths, dev: Paths | None = None, **options: Any) -> "Pipeline": ...
+def train(
+    model: PathLike, train: Paths, dev: Paths | None = None, *, progress: Progress = silent, **options: Any
+) -> "Pipeline | list[Suspect]":
+    """Train a model into a folder, and load it. The keywords are the options of the command `train`.
+
+    Args:
+        model: The folder to write.
+        train: One or several CoNLL-U files to learn from.
+        dev: CoNLL-U files to score after each epoch.
+        progress: It is called as `progress(task, done, total)` while the work goes on.
+        **options: The keywords below, and any hyperparameter, such as `epochs="10:1e-3"` or `tags=["UPOS"]`.
+
+    Keyword Args:
+        preset (str): `"standard"` (the default), `"best"`, `"compact"`, `"paper"` or `"udpipe2"`.
+        contextual (str | list[str]): Embedders such as `"bert"`, whose vectors are cached first. Beside ready caches,
+            they say what those hold. Beside `teacher` or `init`, they are local copies of that model's encoders.
+        train_cache (path | list): For each training file, its cache, or the list of its caches.
+        dev_cache (path | list): The same for each dev file.
+        word_vectors (path): An NPZ file of frozen word vectors, such as FastText's.
+        variant (str | list[str]): The name of each training file's treebank.
+        tokenizer (path): A `.udpipe` file to use, or `"none"`. By default, a tokenizer is trained.
+        init (path): A model to fine-tune.
+        text (path | list): Further text for `teacher` to annotate, or CoNLL-U that a model has annotated.
+        teacher (path): A better model to learn from.
+        input (str): The format of `text`.
+        partial (bool): Take a `_` for a gap in the annotation, which adds no loss.
+        folds (int): Cross-validate in so many folds, in order to find annotation errors.
+        resume (bool): Continue an interrupted training, or accept a finished one.
+        overwrite (bool): Replace a model that is already there.
+        language (str): The language's code, by which `"bert"` and `"flair"` choose their encoders.
+        encoding (str): The encoding of the files.
+        device (str): As in `load`.
+        threads (int): As in `load`.
+        precision (str): As in `load`.
+
+    Returns:
+        The trained model's pipeline. With `folds`, it returns the likely annotation errors, the likeliest first.
+
+    Example:
+        ```python
+        nlp = udpipe_future.train("models/en", "train.conllu", "dev.conllu", preset="compact")
+        ```
+    """
+    from udpipe_future.training.request import TrainingRequest
     from udpipe_future.training.train import train_model
 
-    job = Job(
-        train=_many(train),
-        dev=_many(dev),
-        preset=preset,
-        hyperparameters=hyperparameters,
-        contextual=_many(contextual),
-        train_caches=[_many(own) for own in _many(train_cache)],
-        dev_caches=[_many(own) for own in _many(dev_cache)],
-        word_vectors=word_vectors,
-        variants=_many(variant),
-        tokenizer=tokenizer,
-        init=init,
-        text=_many(text),
-        text_format=input,
-        teacher=teacher,
-        partial=partial,
-        language=language,
-        encoding=encoding,
-        hardware=Hardware(device=device, threads=threads, precision=precision),
+    request = TrainingRequest.of({"train": train, "dev": dev, **options})
+    suspects = train_model(Path(as_path("model", model)), request, progress)
+    if request.folds:
+        return suspects
+    contextual = () if request.teacher else request.contextual
+    return load(
+        model, contextual=contextual, device=request.device, threads=request.threads, precision=request.precision
     )
-    train_model(model, job, resume=resume, overwrite=overwrite, progress=progress)
-    return load(model, contextual=contextual, device=device, threads=threads, precision=precision)
 
 
 def embed(
@@ -107,7 +149,7 @@ def embed(
     output: PathLike | None = None,
     *,
     preset: str = "standard",
-    dtype: str = "float16",
+    dtype: Literal["float16", "float32"] = "float16",
     overwrite: bool = False,
     language: str | None = None,
     encoding: str = "utf-8",
@@ -116,27 +158,73 @@ def embed(
     precision: Precision = "auto",
     progress: Progress = silent,
 ) -> list[Path]:
-    """Cache vectors for CoNLL-U files, as `udpipe-future embed` does, and return the caches' paths."""
+    """Compute a frozen encoder's vectors for CoNLL-U files, and cache them. Only missing sentences are computed.
+
+    Args:
+        embedder: The embedder, such as `"bert"` or `"bert:FacebookAI/xlm-roberta-base@layers=6-8"`.
+        files: One or several CoNLL-U files.
+        output: The cache of a single file, or a folder for the caches. By default, FILE gets `FILE.npz`.
+        preset: The preset that the caches are for. It supplies the embedder's options.
+        dtype: The type in which the vectors are stored.
+        overwrite: Replace a cache that another embedder made.
+        language: The language's code, by which `"bert"` and `"flair"` choose their encoders.
+        encoding: The encoding of the files.
+        device: As in `load`.
+        threads: As in `load`.
+        precision: As in `load`.
+        progress: It is called as `progress(task, done, total)` while the work goes on.
+
+    Returns:
+        The path of each file's cache.
+
+    Example:
+        ```python
+        train_cache, dev_cache = udpipe_future.embed("bert", ["train.conllu", "dev.conllu"])
+        ```
+    """
     from udpipe_future.features.contextual.embed_files import embed_files
     from udpipe_future.training.presets import preset_named
 
     return embed_files(
-        preset_named(preset).request(embedder, language), _many(files), output,
-        hardware=Hardware(device=device, threads=threads, precision=precision),
-        dtype=dtype, encoding=encoding, overwrite=overwrite, progress=progress,
-    )  # fmt: skip
+        preset_named(preset).request(embedder, language),
+        as_paths("files", files),
+        output,
+        hardware=validated(Hardware, {"device": device, "threads": threads, "precision": precision}),
+        dtype=dtype,
+        encoding=encoding,
+        overwrite=overwrite,
+        progress=progress,
+    )
 
 
 def evaluate(
-    gold: "PathLike | Sequence[Sentence]", system: "PathLike | Sequence[Sentence]", encoding: str = "utf-8"
+    gold: "PathLike | Sequence[Sentence]",
+    system: "PathLike | Sequence[Sentence]",
+    encoding: str = "utf-8",
+    *,
+    single_root: bool = True,
 ) -> "Scores":
-    """The CoNLL 2018 metrics by name, as in `evaluate(gold, system)["LAS"].f1`."""
-    from udpipe_future.evaluation.report import Scoring
+    """Score an annotation with the metrics of the CoNLL 2018 Shared Task.
+
+    Args:
+        gold: The right annotation, as a CoNLL-U file or as sentences.
+        system: The annotation to score. It must have the same text, but may split it differently.
+        encoding: The encoding of the files.
+        single_root: Whether a file with several roots in a sentence is refused.
+
+    Returns:
+        The scores by the metric's name. Each has a `precision`, a `recall` and an `f1`, from 0 to 1.
+
+    Example:
+        ```python
+        gold = udpipe_future.read("test.conllu")
+        print(udpipe_future.evaluate(gold, nlp(gold))["LAS"].f1)
+        ```
+    """
     from udpipe_future.evaluation.scores import score
+    from udpipe_future.treebank.checks import read_treebanks
 
-    scoring = Scoring(encoding=encoding)
-    return score(*(scoring.read(side) if isinstance(side, str | os.PathLike) else side for side in (gold, system)))
+    def sentences_of(side: "PathLike | Sequence[Sentence]") -> "Sequence[Sentence]":
+        return read_treebanks([side], encoding, single_root)[0] if isinstance(side, str | os.PathLike) else side
 
-
-def _many(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str | os.PathLike) else list(value)
+    return score(sentences_of(gold), sentences_of(system))

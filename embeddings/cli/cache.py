@@ -18,18 +18,17 @@ def show(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Read a whole cache, say what it holds, and check it against a file."""
-    from udpipe_future.features.contextual.cache import Cache, checked
+    from udpipe_future.features.contextual.cache import Cache
     from udpipe_future.treebank.conllu import read_conllu
 
     with Cache(npz) as cache:
         members = [(len(vectors), str(vectors.dtype)) for vectors in map(cache.__getitem__, range(len(cache)))]
-        print(f"embedder:  {cache.record or 'not recorded'}\nmade for:  {cache.source or 'not recorded'}")
+        print(f"embedder:  {cache.record}\nmade for:  {cache.source or 'not recorded'}")
         print(f"sentences: {len(cache)}\nwords:     {sum(words for words, _ in members)}")
-        print(f"vectors:   {cache.dim} wide, {', '.join(sorted({dtype for _, dtype in members}))}")
+        print(f"vectors:   {cache.record.dim} wide, {', '.join(sorted({dtype for _, dtype in members}))}")
         if file:
-            for _ in checked([cache], read_conllu(file, encoding), file):  # It raises an error at the first misfit.
-                pass
-            print(f"It fits {file}" + ("." if cache.record else ", as far as its shapes can tell."))
+            cache.require_made_for(read_conllu(file, encoding), file)
+            print(f"It fits {file}" + ("." if cache.record.kind else ", as far as its shapes can tell."))
 
 
 @app.command("list")

@@ -62,12 +62,12 @@ def benchmark(
         raise InputError("--copies must be at least 1")
     [sentences] = read_treebanks([file], encoding, single_root=False)
     if cache:
-        from udpipe_future.features.contextual.cache import Cache, checked
+        from udpipe_future.features.contextual.cache import Cache
 
         with Cache(cache) as opened:
-            if not opened.record:
+            if not opened.record.kind:
                 raise InputError(f"{cache} was not made by `udpipe-future embed`")
-            sentences = list(checked([opened], sentences, str(file)))
+            opened.require_made_for(sentences, str(file))
     given = {"model": model, "embedder": embedder, "original": original, "threads": Hardware(threads=threads).cores}
     plan, rows = Benchmark(sentences=sentences, cache=cache, given=given, rounds=rounds), list[list[Cell]]()
     for name in names:

@@ -190,14 +190,14 @@ def annotate(
     precision: PrecisionOption = "auto",
 ) -> None:
     """Annotate a large corpus in shards, each a job. Running it again does what is missing."""
-    from udpipe_future.pipeline.annotation import Options
-    from udpipe_future.pipeline.prediction import Settings
+    from udpipe_future.pipeline.file_plan import Formats
+    from udpipe_future.pipeline.options import Options
 
     from ..running.shards import plan_shards
 
-    settings = Settings(options=Options(variant=variant), input=input_format, output=output_format, encoding=encoding)
+    formats = Formats(input=input_format, output=output_format, encoding=encoding)
     requests = _requests(gpus, memory, minutes, sbatch) if slurm else None
-    workspace = plan_shards(model, contextual or (), files, output, settings, shard_size)
+    workspace = plan_shards(model, contextual or (), files, output, Options(variant=variant), formats, shard_size)
     _start(workspace, processes, requests, Hardware(device=device, threads=threads, precision=precision))
 
 

@@ -47,7 +47,7 @@ def estimate(job: Job) -> Cost:
             preset = preset_named(step.preset).with_hyperparameters(step.hyperparameters)
             sentences, words = _counts(step.train)
             more = 1 + sum(_taught_words(need) for need in job.needs) / words
-            schedule = Schedule.fit(preset.training, round(more * sentences), round(more * words))
+            schedule = Schedule.of(preset.training, round(more * sentences), round(more * words))
             scale = preset.network.rnn_cell_dim / 512
             scored = schedule.epochs * _counts(step.dev)[1] if step.dev else 0
             seconds = (schedule.words / TRAINING + scored / PREDICTION) * (0.1 + 0.9 * scale**2)

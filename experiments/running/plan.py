@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from udpipe_future.features.contextual.embedder import EmbedderRequest
-from udpipe_future.pipeline.annotation import Options
+from udpipe_future.pipeline.options import Options
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.resume import differences
 from udpipe_future.treebank.formats import format_by_suffix
@@ -159,7 +159,7 @@ class _Cell:
 
     def _requests(self) -> list[EmbedderRequest]:
         preset, requests = self.row.resolved(), []
-        for text in preset.embedders(self.row.contextual):
+        for text in self.row.contextual or preset.encoders:
             request = preset.request(text, self.treebank.language)
             if text == "flair" and not self.treebank.has_flair:
                 self.notes.append("No Flair, since the paper had no model of the language")

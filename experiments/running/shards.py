@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from udpipe_future.pipeline.corpus import predict_corpus
-from udpipe_future.pipeline.corpus_plan import Plan, plan_corpus
+from udpipe_future.pipeline.file_plan import FileTask, Formats, plan_files
+from udpipe_future.pipeline.files import predict_files
 from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline
-from udpipe_future.pipeline.prediction import Predictor, Settings, Source
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import is_stream, require_not_inputs, write_text
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.reading import read_text
 from udpipe_future.treebank.conllu import format_sentence, read_conllu
-from udpipe_future.treebank.formats import InputFormat, format_by_suffix
+from udpipe_future.treebank.formats import InputFormat, input_format_of
 
 from .workspace import Workspace
 
@@ -31,39 +31,46 @@ class Annotate:
     contextual: Sequence[str]
     shard: Path
     id_prefix: str
-    settings: Settings
+    options: Options
+    formats: Formats
     output: str  # Not a `Path`, which would count as an input.
 
     def run(self, folder: Path, hardware: Hardware) -> None:
-        pipeline = Pipeline([load_model(self.model, hardware)], self.contextual)
-        plan = Plan([(Source(self.shard, (), self.id_prefix), Path(self.output))], None)
-        predict_corpus(Predictor(pipeline, self.settings), plan)
+        task = FileTask(self.shard, Path(self.output), id_prefix=self.id_prefix)
+        predict_files(Pipeline.load([self.model], hardware, self.contextual), [task], self.options, self.formats)
 
 
 def plan_shards(
-    model: Path, contextual: Sequence[str], inputs: Sequence[str], output: Path, settings: Settings, characters: int
+    model: Path,
+    contextual: Sequence[str],
+    inputs: Sequence[str],
+    output: Path,
+    options: Options,
+    formats: Formats,
+    characters: int,
 ) -> Workspace:
     """Splits the inputs. `corpus/a.txt` gives `a-00001.conllu` and so on, whose `sent_id`s start with those names."""
     load_model(model)
     if any(not Path(path).is_dir() and is_stream(path) for path in inputs):
         raise InputError("Shards are cut from files, not from standard input or a pipe")
-    tasks, workspace = plan_corpus(inputs, f"{output}/", (), settings).tasks, Workspace(output / WORK)
+    tasks, workspace = plan_files(inputs, f"{output}/", formats), Workspace(output / WORK)
     targets = []
-    for source, mirrored in tasks:
+    for task in tasks:
+        mirrored = task.output
         assert mirrored
-        kind = settings.input or format_by_suffix(source.path) or "conllu"
+        kind = input_format_of(task.source, formats.input)
         stem, number = mirrored.absolute().with_suffix(""), 0
-        for number, text in enumerate(_shards(Path(source.path), kind, settings.encoding, characters), 1):
+        for number, text in enumerate(_shards(Path(task.source), kind, formats.encoding, characters), 1):
             digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-            shard = workspace.folder / "shards" / digest / Path(source.path).name.partition(".")[0]
+            shard = workspace.folder / "shards" / digest / Path(task.source).name.partition(".")[0]
             if not shard.exists():
                 write_text(shard, text)
             target = Path(f"{stem}-{number:05}{mirrored.suffix}")
             targets.append(target)
             step = Annotate(
                 model=model.absolute(), contextual=contextual, shard=shard, output=str(target),
-                id_prefix=f"{source.id_prefix}{number:05}-",
-                settings=dataclasses.replace(settings, input=kind, encoding="utf-8"),
+                id_prefix=f"{task.id_prefix}{number:05}-",
+                options=options, formats=dataclasses.replace(formats, input=kind, encoding="utf-8"),
             )  # fmt: skip
             # One receipt for each output, so that a job counts as done only while the output is its own.
             receipt = workspace.folder / "done" / f"{target.relative_to(output.absolute())}.json"
@@ -72,7 +79,7 @@ def plan_shards(
             workspace.add("annotate", step, target.name, receipt)
         if (stale := Path(f"{stem}-{number + 1:05}{mirrored.suffix}")).exists():
             raise InputError(f"{stale} is left from an earlier, longer split. Remove such files, or choose another -o.")
-    require_not_inputs(targets, (source.path for source, _ in tasks))
+    require_not_inputs(targets, (task.source for task in tasks))
     return workspace
 
 

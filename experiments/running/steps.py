@@ -16,19 +16,18 @@ from udpipe_future.evaluation.scores import score
 from udpipe_future.evaluation.significance import segment_counts
 from udpipe_future.features.contextual.embed_files import embed_files
 from udpipe_future.features.contextual.embedder import EmbedderRequest
+from udpipe_future.features.contextual.sources import open_caches
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
-from udpipe_future.pipeline.annotation import Options
-from udpipe_future.pipeline.corpus import predict_corpus
-from udpipe_future.pipeline.corpus_plan import Plan
-from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.file_plan import FileTask
+from udpipe_future.pipeline.files import predict_files
+from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline
-from udpipe_future.pipeline.prediction import Predictor, Settings, Source
 from udpipe_future.support.files import replacing, text_output, write_text
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.progress import silent
 from udpipe_future.training import record
-from udpipe_future.training.distillation import without_twins
-from udpipe_future.training.job import Job
+from udpipe_future.training.request import TrainingRequest
+from udpipe_future.training.silver import without_duplicates
 from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.training.train import train_model
 from udpipe_future.treebank.conllu import format_conllu, format_sentence
@@ -109,7 +108,7 @@ class PrepareText:
         corpus = read_corpus([self.source], self.tokenizer and _tokenizer(self.tokenizer), "utf-8", silent)
         held_out = (sentence for path in self.held_out for sentence in api.read(path))
         with text_output(folder / INPUT) as stream:
-            stream.writelines(map(format_sentence, without_twins(map(Sentence.from_forms, corpus), held_out)))
+            stream.writelines(map(format_sentence, without_duplicates(map(Sentence.from_forms, corpus), held_out)))
 
 
 @dataclass(frozen=True)
@@ -119,8 +118,7 @@ class Teach:
     input: Path
 
     def run(self, folder: Path, hardware: Hardware) -> None:
-        predictor = Predictor(Pipeline([load_model(self.model, hardware)]), Settings())
-        predict_corpus(predictor, Plan([(Source(self.input), folder / PREDICTED)], None))
+        predict_files(Pipeline.load([self.model], hardware), [FileTask(self.input, folder / PREDICTED)])
 
 
 @dataclass(frozen=True)
@@ -147,19 +145,19 @@ class Train:
     hyperparameters: Mapping[str, Any]
 
     def run(self, folder: Path, hardware: Hardware) -> None:
-        job = Job(
-            train=[self.train],
-            dev=[self.dev] if self.dev else [],
-            train_caches=[self.train_caches] if self.train_caches else [],
-            dev_caches=[self.dev_caches] if self.dev_caches else [],
-            word_vectors=self.vectors,
-            text=[self.taught] if self.taught else [],
-            preset=self.preset,
-            hyperparameters=self.hyperparameters,
-            tokenizer=NO_TOKENIZER,
-            hardware=hardware,
-        )
-        train_model(folder / MODEL, job, resume=True, overwrite=True)
+        options = {
+            "train": self.train,
+            "dev": self.dev,
+            "train_cache": [self.train_caches] if self.train_caches else None,
+            "dev_cache": [self.dev_caches] if self.dev_caches else None,
+            "word_vectors": self.vectors,
+            "text": self.taught,
+            "preset": self.preset,
+            "tokenizer": NO_TOKENIZER,
+            "resume": True,
+            "overwrite": True,
+        }
+        train_model(folder / MODEL, TrainingRequest.of({**options, **vars(hardware), **self.hyperparameters}))
         for name in (WORDS_FILE, TABLE_FILE) if self.vectors else ():
             assert self.vectors
             # Without hard links, the model keeps its own copy.
@@ -178,9 +176,10 @@ class Score:
     known: Result  # What the plan knows of the result.
 
     def run(self, folder: Path, hardware: Hardware) -> dict[str, Any]:
-        models = [load_model(path, hardware) for path in self.models]
-        chunks = Predictor(Pipeline(models), Settings(options=self.options)).annotate(Source(self.input, self.caches))
-        gold, system = api.read(self.gold), [sentence for chunk in chunks for sentence in chunk]
+        pipeline = Pipeline.load(self.models, hardware)
+        with open_caches(self.caches) as source:
+            system = pipeline.annotate(api.read(self.input), self.options, source)
+        gold = api.read(self.gold)
         write_text(folder / PREDICTED, format_conllu(system))
         training = record.read(self.models[0])
         dev = [scores for epoch in training["history"] for scores in epoch["dev"].values()]
@@ -188,7 +187,7 @@ class Score:
             self.known,
             scores={metric: each.f1 for metric, each in score(gold, system).items()},
             hyperparameters=training["settings"],
-            embedders=[str(part.embedder) for part in models[0].config.contextual],
+            embedders=[str(embedder) for embedder in pipeline.models[0].config.contextual],
             libraries=training["libraries"],
             device=training["device"],
             training_words=training["training_words"],

@@ -82,7 +82,9 @@ def test_training_takes_odd_files_and_sees_saved_ones_as_clean(cli, shared, tiny
 
 
 @pytest.mark.parametrize("number", range(15))
-def test_every_treebank_goes_through_and_keeps_what_is_not_predicted(cli, shared, tiny, tmp_path, number):
+def test_every_treebank_goes_through_and_keeps_what_is_not_predicted(
+    cli, shared, without_enhanced_graph, tiny, tmp_path, number
+):
     folders = sorted(shared.glob("ud/*/UD_*"))
     assert len(folders) == 15
     files = sorted(folders[number].glob("*.conllu"))  # The last is the training file, if there is one.
@@ -94,5 +96,5 @@ def test_every_treebank_goes_through_and_keeps_what_is_not_predicted(cli, shared
     assert json.loads(cli("evaluate", test, tmp_path / "out", "--json").out)["Words"]["f1"] == 1
     blank = (parse_conllu(path.read_text(encoding="utf-8")) for path in (test, tmp_path / "out"))
     given, returned = (format_conllu(sentence.blanked() for sentence in each) for each in blank)
-    assert returned == given
+    assert returned == without_enhanced_graph(given)
     assert all(word.head is not None for sentence in read(tmp_path / "out") for word in sentence.words)

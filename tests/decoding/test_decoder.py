@@ -9,6 +9,7 @@ from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.decoding.decoder import Decoder, average
 from udpipe_future.features.vocabulary import Vocabularies, Vocabulary
 from udpipe_future.treebank.checks import tree_problems
+from udpipe_future.treebank.outputs import FEATS, LEMMAS, UPOS
 from udpipe_future.treebank.sentence import Sentence, Word
 
 CLASSES = {
@@ -29,7 +30,7 @@ def preferring_the_first(classes, words=1):
 
 @pytest.mark.parametrize(("original", "tag"), [(False, "NOUN"), (True, "<pad>")])
 def test_reserved_classes_come_out_only_in_the_originals_decoding(original, tag):
-    decoder(original=original).tags([word := Word(1, "a")], "UPOS", preferring_the_first(5))
+    decoder(original=original).tags([word := Word(1, "a")], UPOS, preferring_the_first(5))
     assert word.upos == tag
 
 
@@ -37,12 +38,12 @@ def test_reserved_classes_come_out_only_in_the_originals_decoding(original, tag)
     ("options", "lemma"), [({}, "s"), ({"original": True}, "S"), ({"original": True, "empty_lemmas": True}, "")]
 )
 def test_a_rule_that_would_leave_no_lemma(options, lemma):
-    decoder(**options).tags([word := Word(1, "S")], "LEMMAS", np.array([[-9.0, -9, -9, -1, -2, -3]]))
+    decoder(**options).tags([word := Word(1, "S")], LEMMAS, np.array([[-9.0, -9, -9, -1, -2, -3]]))
     assert word.lemma == lemma
 
 
 def test_the_form_is_the_lemma_when_no_rule_fits():
-    decoder({"LEMMAS": ["↓0;d¦---"]}).tags([word := Word(1, "e\u0301")], "LEMMAS", preferring_the_first(4))
+    decoder({"LEMMAS": ["↓0;d¦---"]}).tags([word := Word(1, "e\u0301")], LEMMAS, preferring_the_first(4))
     assert word.lemma == "é"
 
 
@@ -50,7 +51,7 @@ def test_features_follow_the_table_of_the_predicted_tag():
     table = np.zeros((5, 5), bool)
     table[3, 4] = table[4, 3] = True
     words = [Word(1, "a", upos="NOUN"), Word(2, "b", upos="VERB")]
-    decoder(consistent_feats=table, original=True).tags(words, "FEATS", preferring_the_first(5, 2))
+    decoder(consistent_feats=table, original=True).tags(words, FEATS, preferring_the_first(5, 2))
     assert [word.feats for word in words] == ["Case=Nom", "Tense=Past"]
 
 

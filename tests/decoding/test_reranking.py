@@ -12,6 +12,6 @@ def test_a_sure_relation_lifts_one_of_the_best_heads_and_padding_stays_impossibl
         return np.log(np.stack([best / 9, best], axis=1))
 
     with np.errstate(divide="ignore"):
-        found = np.exp(reranked(np.log(arcs), label))
+        found = np.exp(reranked(np.log(arcs), label, count=3, weight=2.0))
     first = arcs[0] * np.array([0.5, 1, 0.6, 0.5]) ** 2
     np.testing.assert_allclose(found, [first / first.sum(), arcs[1]])

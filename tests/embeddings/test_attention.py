@@ -6,8 +6,9 @@ import pytest
 
 import udpipe_future
 from udpipe_future import InputError, read, sample
-from udpipe_future.features.contextual.attention import TARGETS, split_attention
+from udpipe_future.features.contextual.attention import TARGETS
 from udpipe_future.features.contextual.embedder import forms_for
+from udpipe_future.features.contextual.rows import split_attention
 from udpipe_future.treebank.conllu import parse_conllu
 from udpipe_future.treebank.sentence import Sentence
 
@@ -21,7 +22,7 @@ UNSPELLED = (
 
 def parts(embedder, sentences):
     record = embedder.record
-    return [split_attention(rows, [(record.dim, record.attention_heads)]) for rows in embedder.embed(sentences)]
+    return [split_attention(rows, [record]) for rows in embedder.embed(sentences)]
 
 
 def reference(folder, forms, layers):

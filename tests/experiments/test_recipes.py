@@ -45,7 +45,7 @@ def test_with_data_a_dry_run_estimates(cli, shared, tmp_path):
 
 @pytest.mark.parametrize(("sentences", "words", "stages"), [(153, 3210, [4, 2]), (1781, 60_000, [2, 1])])
 def test_a_shrunk_schedule_keeps_its_proportions(sentences, words, stages):
-    schedule = Schedule.fit(PRESETS["paper"].with_hyperparameters({"words": 300_000}).training, sentences, words)
+    schedule = Schedule.of(PRESETS["paper"].with_hyperparameters({"words": 300_000}).training, sentences, words)
     assert schedule.stages == list(zip(stages, [1e-3, 1e-4], strict=True))
     assert schedule.words == pytest.approx(300_000, rel=0.02)
 

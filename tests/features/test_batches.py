@@ -4,6 +4,7 @@ import numpy as np
 
 from udpipe_future.features.arrays import sorted_batches
 from udpipe_future.features.batches import NO_TARGET, Featurizer, with_word_dropout
+from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import ROOT, UNKNOWN, Vocabularies
 from udpipe_future.training.examples import Example
 from udpipe_future.treebank.conllu import read_conllu
@@ -39,14 +40,16 @@ def test_reserved_names_are_ordinary_words_and_look_ups_use_nfc():
 
 def test_udpipe2_cuts_forms_and_rounds_vectors():
     sentence = Sentence.from_forms(["abcdef"])
-    inputs = featurizer_of(sentence, max_form_len=4, contextual_float16=True).inputs([sentence], [np.float32([[0.1]])])
+    inputs = featurizer_of(
+        sentence, max_form_len=4, contextual=[EmbedderRecord(dim=1)], contextual_float16=True
+    ).inputs([sentence], [np.float32([[0.1]])])
     assert inputs["spelling_lengths"].tolist() == [1, 4]
     assert inputs["contextual"].tolist() == [[0], [float(np.float16(0.1))]]
 
 
 def test_missing_and_cut_off_heads_add_no_loss_but_an_empty_tag_does():
     sentence = Sentence([Word(1, "a", head=4), Word(2, "b"), Word(3, "c", head=1), Word(4, "d", head=0)])
-    targets = featurizer_of(sentence).targets([Example(sentence).cut(3).sentence], ["XPOS", "HEAD", "DEPREL"])
+    targets = featurizer_of(sentence).targets([Example(sentence).truncated(3).sentence], ["XPOS", "HEAD", "DEPREL"])
     assert targets["HEAD"].tolist() == [NO_TARGET, NO_TARGET, 1]
     assert targets["DEPREL"].tolist() == [NO_TARGET, NO_TARGET, 3]
     assert targets["XPOS"].tolist() == [3, 3, 3]
@@ -59,9 +62,12 @@ def test_in_partial_data_only_a_tagged_word_has_empty_features():
     )
     known = {name: (ids != NO_TARGET).tolist() for name, ids in targets.items()}
     assert known == {
-        "UPOS": [True, False], "FEATS": [True, False], "LEMMAS": [False, True], "HEAD": [False, True],
+        "UPOS": [True, False],
+        "FEATS": [True, False],
+        "LEMMAS": [False, True],
+        "HEAD": [False, True],
         "DEPREL": [False, False],
-    }  # fmt: skip
+    }
 
 
 def test_each_input_is_dropped_at_its_own_rate_and_not_rescaled():

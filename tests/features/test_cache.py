@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from udpipe_future.features.contextual import store
-from udpipe_future.features.contextual.cache import Cache, checked
+from udpipe_future.features.contextual.cache import Cache
 from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest
 from udpipe_future.features.contextual.update import update_cache
 from udpipe_future.support.errors import InputError
@@ -79,17 +79,17 @@ def test_a_cache_of_another_file_is_refused_with_both_named(tmp_path, text, prob
     update(tmp_path / "c.npz")
     sentences = [dataclasses.replace(Sentence.from_forms(forms), source="other.conllu") for forms in text]
     with Cache(tmp_path / "c.npz") as cache, pytest.raises(InputError, match=f"text.conllu.*other.conllu.*{problem}"):
-        list(checked([cache], sentences, "other.conllu"))
+        cache.require_made_for(sentences, "other.conllu")
 
 
 def test_the_originals_cache_is_checked_by_its_shapes_and_values(tmp_path):
-    np.savez(tmp_path / "c.npz", np.ones((2, 3)), np.full((1, 3), np.nan))
+    np.savez(tmp_path / "c.npz", np.ones((2, 3)), np.ones((1, 3)), np.full((1, 3), np.nan))
     with Cache(tmp_path / "c.npz") as cache:
-        cache.check(0, Sentence.from_forms("ab"))
+        cache.vectors_of(Sentence.from_forms("ab"), 0)
         with pytest.raises(InputError, match=r"\(1, 3\), not \(2, 3\)"):
-            cache.check(1, Sentence.from_forms("ab"))
-        with pytest.raises(InputError, match="sentence 2 has NaN"):
-            cache[1]
+            cache.vectors_of(Sentence.from_forms("ab"), 1)
+        with pytest.raises(InputError, match="sentence 3 has NaN"):
+            cache[2]
 
 
 def test_truncated_and_newer_caches_are_refused(tmp_path):

@@ -6,10 +6,11 @@ import pytest
 from udpipe_future.experiments.results import read_result
 
 from udpipe_future import load, read
-from udpipe_future.pipeline.annotation import Options
+from udpipe_future.pipeline.options import Options
 from udpipe_future.training import record
 from udpipe_future.treebank.conllu import parse_conllu
-from udpipe_future.treebank.sentence import ANNOTATION_COLUMNS, attributes_of
+from udpipe_future.treebank.outputs import OUTPUTS
+from udpipe_future.treebank.sentence import attributes_of
 
 VERSION_1 = Path(__file__).with_name("version1")
 
@@ -22,7 +23,7 @@ def test_a_model_and_a_cache_give_what_they_gave(cli, folder):
         [word for sentence in side for word in sentence.words] for side in (found, read(folder / "expected.conllu"))
     )
     for pair in zip(*sides, strict=True):
-        now, then = ([getattr(word, column) for column in ANNOTATION_COLUMNS] for word in pair)
+        now, then = ([output.read(word) for output in OUTPUTS.values()] for word in pair)
         assert now == then
         now, then = ({k: float(v) for k, v in attributes_of(word.misc).items() if k.endswith("Conf")} for word in pair)
         assert now == pytest.approx(then, abs=0.002)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from udpipe_future import read, sample
+from udpipe_future import load, read, sample
 from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
 from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import Vocabularies
@@ -14,8 +14,7 @@ from udpipe_future.network.architecture import build_models
 from udpipe_future.network.config import Constants, NetworkConfig
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.matmul import MatMul
-from udpipe_future.pipeline.folder import load_model
-from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import Sentence, Word
 
@@ -30,7 +29,7 @@ ATTENDING = EmbedderRecord(
 
 def model_of(config):
     """Describe a model. One with `arc_distances` also reads an encoder's attention."""
-    contextual = (ContextualInput(ATTENDING.dim, ATTENDING),) if config.arc_distances else ()
+    contextual = (ATTENDING,) if config.arc_distances else ()
     return Model(config=ModelConfig(network=config, contextual=contextual), vocabularies=VOCABULARIES)
 
 
@@ -169,9 +168,9 @@ def test_a_feats_class_gets_the_sum_of_its_features(cpu):
 
 
 def test_known_forms_are_encoded_once_and_unknown_ones_never_mixed_up(model, monkeypatch):
-    loaded = load_model(model)
+    loaded = load(model)
     encoded = []
-    network = loaded.network
+    [network] = loaded.start()
     predict = network._predict
 
     def counting(part, inputs):
@@ -180,9 +179,9 @@ def test_known_forms_are_encoded_once_and_unknown_ones_never_mixed_up(model, mon
         return predict(part, inputs)
 
     def scores(each, text):
-        return each.network.score(each.featurizer.inputs([Sentence.from_forms(text.split())]))["UPOS"]
+        return each.start()[0].score(each.models[0].featurizer.inputs([Sentence.from_forms(text.split())]))["UPOS"]
 
     scores(loaded, "The dog zorps")
     monkeypatch.setattr(network, "_predict", counting)
-    np.testing.assert_allclose(*(scores(m, "The dog quickishly") for m in (loaded, load_model(model))), atol=1e-5)
+    np.testing.assert_allclose(*(scores(m, "The dog quickishly") for m in (loaded, load(model))), atol=1e-5)
     assert encoded == [len("quickishly")]

@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
-from udpipe_future import read
+from udpipe_future import load, read
 from udpipe_future.features.contextual.cache import Cache
 from udpipe_future.original.importing import Supplements, import_model
 from udpipe_future.original.weights import read_checkpoint
@@ -80,29 +80,32 @@ def test_udpipe2s_predictions_are_reproduced_byte_for_byte(cli, shared, tmp_path
 
 
 def test_probabilities_equal_the_originals(imported, future, treebank):
+    [network] = load(imported / "a").start()
     model, sentences = load_model(imported / "a"), read(treebank("lt_hse", "test"))
     with Cache(future / "contextual-test.npz") as cache, np.load(future / "probabilities-a.npz") as golden:
         for index in range(10):
             inputs = model.featurizer.inputs([sentences[index]], [cache[index]])
             targets = model.featurizer.targets([sentences[index]], ["HEAD"])
-            scores = model.network.score(inputs)
-            scores["DEPREL"] = model.network.label(scores, inputs["lengths"], targets["HEAD"])
+            scores = network.score(inputs)
+            scores["DEPREL"] = network.label(scores, inputs["lengths"], targets["HEAD"])
             del scores["states"]
             assert len(scores) == 6
             for name, log_probs in scores.items():
                 np.testing.assert_allclose(np.exp(log_probs), golden[f"{index}/{name}"], rtol=0, atol=1e-5)
 
 
-def test_twenty_training_steps_equal_the_originals(imported, future, treebank):
-    model, steps = load_model(imported / "a", Hardware(device="cpu")), json.loads((future / "steps.json").read_bytes())
-    model.training = True
-    model.config = dataclasses.replace(model.config, network=dataclasses.replace(model.config.network, dropout=0.0))
-    sentences, network = read(treebank("lt_hse", "train")), model.network
-    from udpipe_future.training.fit import as_dataset, compile_trainer
+def test_twenty_training_steps_equal_the_originals(cpu, imported, future, treebank):
+    model, steps = load_model(imported / "a"), json.loads((future / "steps.json").read_bytes())
+    config = dataclasses.replace(model.config, network=dataclasses.replace(model.config.network, dropout=0.0))
+    model = dataclasses.replace(model, config=config)
+    from udpipe_future.training.fit import as_dataset, compile_trainer, new_network
+
+    sentences, network = read(treebank("lt_hse", "train")), new_network(model, cpu, 0)
 
     with Cache(future / "contextual-train.npz") as cache:
         batches = [
-            batch_of(model, [Example(sentences[i], [cache], i) for i in indices]) for indices in steps["batches"]
+            batch_of(model, [Example(sentences[i], [cache], i) for i in indices], network.models.trainer.input)
+            for indices in steps["batches"]
         ]
     trainer = compile_trainer(network, TrainingConfig(), 1e-3)
     history = trainer.fit(as_dataset(network, batches.__iter__), epochs=20, steps_per_epoch=1, shuffle=False, verbose=0)
@@ -110,7 +113,7 @@ def test_twenty_training_steps_equal_the_originals(imported, future, treebank):
     expected = read_checkpoint(future / "a-after-steps/checkpoint-inference-last", model.config.network, Hardware())
     del expected["arc_biaffine/head_bias"]  # It cancels in the softmax, so Adam only amplifies rounding noise.
     for name, weights in expected.items():
-        np.testing.assert_allclose(model.weights[name], weights, rtol=0, atol=1e-4, err_msg=name)
+        np.testing.assert_allclose(network.get_weights()[name], weights, rtol=0, atol=1e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("kept", [0, 20])

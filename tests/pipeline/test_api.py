@@ -101,7 +101,7 @@ forms = st.sampled_from(["The", "dog", "sleeps", "."]) | st.text(
 @given(st.lists(st.lists(forms, min_size=1, max_size=20), min_size=2, max_size=20))
 def test_any_sentence_ignores_any_batch(nlp, sentences):
     for together, words in zip(nlp(sentences, confidence=True), sentences, strict=True):
-        [alone] = nlp(words, confidence=True)
+        [alone] = nlp([words], confidence=True)
         assert alone.words == together.words
         assert alone.words[0].confidence == pytest.approx(together.words[0].confidence, abs=1e-4)
 

@@ -7,8 +7,7 @@ import pytest
 
 from udpipe_future import InputError, read, sample
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.pipeline.claim import claim, require_free
-from udpipe_future.pipeline.folder import load_model, save_model
+from udpipe_future.pipeline.folder import load_model, require_free, save_model, writing_model
 from udpipe_future.pipeline.pipeline import Pipeline
 
 
@@ -16,7 +15,7 @@ from udpipe_future.pipeline.pipeline import Pipeline
 def full(model, tmp_path):
     """A folder with every kind of file."""
     extras = {"word_vectors": WordVectors(["a", "b"], np.eye(2)), "consistent_feats": np.eye(3, dtype=bool)}
-    with claim(tmp_path / "full"):
+    with writing_model(tmp_path / "full"):
         save_model(dataclasses.replace(load_model(model), **extras), tmp_path / "full")
     return tmp_path / "full"
 
@@ -26,9 +25,11 @@ def test_any_cut_off_changed_or_missing_file_is_named(full):
     assert len(files) == 7
     for path in files:
         whole = path.read_bytes()
-        place = whole.index(b"64") if path.name == "config.json" else len(whole) - 3
-        for damaged in (whole[:-10], whole[:place] + b"7" + whole[place + 1 :], None):
-            path.write_bytes(damaged) if damaged else path.unlink()
+        changed = whole.replace(b"64", b"-64") if path.name == "config.json" else whole[:-3] + b"7" + whole[-2:]
+        for damaged in (whole[:-10], changed, None):
+            path.unlink(missing_ok=True)
+            if damaged:
+                path.write_bytes(damaged)
             with pytest.raises(InputError, match=path.name):
                 load_model(full)
         path.write_bytes(whole)
@@ -38,8 +39,8 @@ def test_a_newer_model_is_refused_and_new_line_ends_are_not(full):
     config = (full / "config.json").read_bytes()
     (full / "config.json").write_bytes(config.replace(b"\n", b"\r\n"))
     assert load_model(full).word_vectors.dim == 2
-    (full / "config.json").write_bytes(config.replace(b'"version": 1', b'"version": 2'))
-    with pytest.raises(InputError, match="format version 2"):
+    (full / "config.json").write_bytes(config.replace(b'"version": 2', b'"version": 3'))
+    with pytest.raises(InputError, match="format version 3"):
         load_model(full)
 
 
@@ -52,13 +53,14 @@ def test_a_kill_at_any_step_of_replacing_a_model_leaves_a_whole_one(model, full,
 
     numbers, old = iter(range(100)), load_model(full).checksum
     monkeypatch.setattr(Path, "replace", lambda a, b: (replace_after_a_copy if full in a.parents else real)(a, b))
-    save_model(new, full)
+    with writing_model(full, overwrite=True):
+        save_model(new, full)
     assert seen == {old, new.checksum}
     assert not (full / "word_vectors.npy").exists()
 
 
 def test_only_a_folder_without_anyones_work_is_free(tmp_path):
-    with claim(tmp_path / "m") as work:
+    with writing_model(tmp_path / "m") as work:
         (work / "model").mkdir()
         require_free(tmp_path / "m", overwrite=False)
         (work / "checkpoint.npz").touch()
@@ -76,7 +78,7 @@ def test_a_link_in_a_folder_cannot_take_another_models_files(full, tmp_path):
 
 def test_weights_that_give_nan_are_an_error_and_no_annotation(model):
     broken = load_model(model)
-    broken.stored_weights["word_embedding/embeddings"][broken.vocabularies.forms.id("dog")] = np.nan
+    broken.weights["word_embedding/embeddings"][broken.vocabularies.forms.id("dog")] = np.nan
     sentences = read(sample.TEST)
     first = next(sentence for sentence in sentences if "dog" in sentence.forms)
     with pytest.raises(InputError, match=rf"{first.comment('sent_id')}\): .* gives NaN"):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from udpipe_future import read, sample
-from udpipe_future.pipeline import prediction
+from udpipe_future.pipeline import pipeline
 from udpipe_future.treebank.checks import tree_problems
 from udpipe_future.treebank.conllu import format_conllu, parse_conllu
 
@@ -23,12 +23,15 @@ def assert_valid(sentences):
 
 
 @pytest.mark.parametrize("name", ["clean", "keep-structure", "odd-forms", "nfd", "long", "empty"])
-def test_awkward_files_get_valid_trees_and_keep_all_else(cli, model, shared, name):
+def test_awkward_files_get_valid_trees_and_keep_all_else(cli, model, shared, without_enhanced_graph, name):
     path = shared / f"cases/{name}.conllu"
     status, out, _ = cli("predict", model, path)
     assert status == 0
     assert_valid(sentences := parse_conllu(out))
-    assert format_conllu(sentence.blanked() for sentence in sentences) == path.read_text(encoding="utf-8")
+    given = path.read_text(encoding="utf-8")
+    assert format_conllu(sentence.blanked() for sentence in sentences) == without_enhanced_graph(given)
+    kept = parse_conllu(cli("predict", model, path, "--decoding", "original").out)
+    assert format_conllu(sentence.blanked() for sentence in kept) == given
 
 
 def test_a_sentence_ignores_its_batch_and_its_normal_form(nlp, shared):
@@ -107,7 +110,7 @@ def test_outputs_mirror_inputs_and_only_what_changed_is_redone(cli, model, corpu
     err = cli(*command).err
     assert (err.count("up to date"), err.count("for a change of input\n")) == (1, 1)
     assert read(corpus / "out/deep/a.conllu")[0].forms == ["A", "cat", "waits", "."]
-    assert cli(*command, "--confidence").err.count("for a change of --confidence\n") == 2
+    assert cli(*command, "--confidence", "--overwrite").err.count("for a change of --confidence\n") == 2
 
 
 def test_clashing_outputs_are_refused_before_any_work(cli, model, corpus, tmp_path):
@@ -127,17 +130,17 @@ def test_a_broken_file_leaves_nothing_and_stops_no_other(cli, model, corpus, tmp
 
 @pytest.mark.parametrize("name", ["out.conllu", "out.conllu.gz"])
 def test_an_interrupted_file_is_continued(cli, model, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(prediction, "CHUNK_WORDS", 100)
-    real, seen, stop_at, cut_off = prediction.Pipeline.annotate, [], {"train-30"}, []
+    monkeypatch.setattr(pipeline, "CHUNK_WORDS", 100)
+    real, seen, stop_at, cut_off = pipeline.fill_batch, [], {"train-30"}, []
 
-    def interrupted(self, sentences, *rest):
+    def interrupted(sentences, *rest):
         if stop_at & (ids := {sentence.comment("sent_id") for sentence in sentences}):
-            cut_off.append(int(sentences[0].comment("sent_id").removeprefix("train-")))
+            cut_off.append(min(int(sent_id.removeprefix("train-")) for sent_id in ids))
             raise KeyboardInterrupt
         seen.extend(ids)
-        return real(self, sentences, *rest)
+        return real(sentences, *rest)
 
-    monkeypatch.setattr(prediction.Pipeline, "annotate", interrupted)
+    monkeypatch.setattr(pipeline, "fill_batch", interrupted)
     command = ["predict", model, sample.TRAIN, "-o", tmp_path / name]
     assert cli(*command).status == 130
     assert not (tmp_path / name).exists()

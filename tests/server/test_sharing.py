@@ -103,7 +103,10 @@ def test_models_load_on_demand_and_share_their_encoder(serving, cli, tiny, tiny_
         assert not client.catalogue.loaded
         results = [client.post("/process", data=short("dog") | {"model": name}).json()["result"] for name in "ybc"]
         assert list(client.catalogue.loaded) == folders[1:]
-        [[first]], [[second]] = (pipeline.embedders.load() for pipeline in client.catalogue.loaded.values())
+        [first], [second] = (
+            pipeline.loader.load(pipeline.models[0].config.contextual, False, "")
+            for pipeline in client.catalogue.loaded.values()
+        )
         assert first is second
         assert "no tokenizer" in client.post("/process", data={"data": "a", "tokenizer": ""}).text
     [expected] = udpipe_future.load(folders[0])(["The", "dog", "sleeps", "."], tag=False, variant="y")

@@ -2,46 +2,39 @@
 
 import dataclasses
 import json
-from typing import get_args
 
 import numpy as np
 import pytest
 
 import udpipe_future
 from udpipe_future import read, sample
-from udpipe_future.cli.options import PresetName
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.support.hardware import has_bfloat16
-from udpipe_future.training.distillation import mixed, without_twins
 from udpipe_future.training.examples import Example
 from udpipe_future.training.presets import PRESETS
+from udpipe_future.training.silver import mixed, without_duplicates
 from udpipe_future.treebank.conllu import format_conllu
 from udpipe_future.treebank.sentence import Sentence
 
 
-def test_the_command_line_offers_every_preset():
-    assert get_args(PresetName) == tuple(PRESETS)
-
-
-def test_a_presets_encoders_get_its_options_and_others_do_not():
-    best, standard = PRESETS["best"], PRESETS["standard"]
-    assert (list(standard.embedders(())), standard.request("bert", "hu").options) == ([], {})
-    xlmr, bert = (best.request(text, "hu") for text in best.embedders(()))
-    assert (xlmr.name, bert.name, bert.language) == ("FacebookAI/xlm-roberta-base", "", "hu")
-    assert xlmr.options == bert.options == best.encoder_options
-    assert best.request("bert@layers=7", "hu").options == {**bert.options, "layers": "7"}
-    assert best.request("bert:other", "hu").options == {}
+def test_every_bert_gets_a_presets_options():
+    best = PRESETS["best"]
+    assert PRESETS["standard"].request("bert", "hu").options == {}
+    for text in (*best.encoders, "bert:/models/xlm-roberta-base"):
+        request = best.request(text, "hu")
+        assert request.options == {"blanks": "token"}
+        assert request.suggested_options == {"layers": "6-8", "attention": "1-10"}
+    assert best.request("bert@layers=7", "hu").options["layers"] == "7"
+    assert best.request("flair", "cs").options == {}
 
 
 def test_best_brings_its_encoders_and_can_be_fine_tuned(cli, tiny, tiny_bert, tmp_path, monkeypatch):
     encoders, options = (f"bert:{tiny_bert}",), {"layers": "2", "attention": "1-2"}
-    monkeypatch.setitem(
-        PRESETS, "best", dataclasses.replace(PRESETS["best"], encoders=encoders, encoder_options=options)
-    )
+    monkeypatch.setitem(PRESETS, "best", dataclasses.replace(PRESETS["best"], encoders=encoders, bert_options=options))
     status, _, err = cli("train", tmp_path / "m", "--preset", "best", "--train", sample.TRAIN, *tiny, "--device", "cpu")
     assert (status, "bfloat16" in err.partition("Training on")[2]) == (0, has_bfloat16())
     before = load_model(tmp_path / "m")
-    assert [part.embedder.options["layers"] for part in before.config.contextual] == ["2"]
+    assert [record.options["layers"] for record in before.config.contextual] == ["2"]
     assert all(before.weights[f"{name}_head/kernel"].any() for name in ("distance", "pair"))
 
     sentences = read(sample.TEST)
@@ -74,7 +67,7 @@ def test_a_student_learns_what_only_its_teachers_annotation_shows(cli, model, tm
         records.append(json.loads((tmp_path / name / "training.json").read_bytes()))
     alone, taught = (record["history"][-1]["dev"]["dev"]["UPOS"] for record in records)
     assert taught > alone + 0.02
-    assert records[1]["taught_words"] == sum(len(s.words) for s in without_twins(train, [*train[:12], *test])) > 0
+    assert records[1]["taught_words"] == sum(len(s.words) for s in without_duplicates(train, [*train[:12], *test])) > 0
     first, second = (load_model(tmp_path / name).vocabularies for name in ("alone", "taught"))
     assert (first.classes == second.classes, len(first.forms) < len(second.forms)) == (True, True)
     assert "differ" in cli("train", tmp_path / "taught", *options, "--resume").err
@@ -92,7 +85,7 @@ def test_a_student_learns_what_only_its_teachers_annotation_shows(cli, model, tm
         (["--text", "text.txt", "--teacher", "MODEL", "--folds", 2], "--folds cannot learn from --text"),
     ],
 )
-def test_an_unusable_lesson_is_refused(cli, model, tmp_path, monkeypatch, options, message):
+def test_an_unusable_silver_data_is_refused(cli, model, tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text.txt").write_text("The dog sleeps.")
     (tmp_path / "words.conllu").write_text(format_conllu([Sentence.from_forms(["Dogs", "sleep"])]))
@@ -100,10 +93,10 @@ def test_an_unusable_lesson_is_refused(cli, model, tmp_path, monkeypatch, option
     assert (status, message in err, (tmp_path / "m").exists()) == (1, True, False)
 
 
-def test_twins_are_found_in_any_case_and_division():
+def test_duplicates_are_found_in_any_case_and_division():
     texts = ["Do n't go .", "don't GO", "Stay", "stay !", "Go"]
     sentences = [Sentence.from_forms(text.split()) for text in texts]
-    assert list(without_twins(sentences[1:], sentences[:1])) == [sentences[2], sentences[4]]
+    assert list(without_duplicates(sentences[1:], sentences[:1])) == [sentences[2], sentences[4]]
 
 
 def test_much_text_does_not_drown_the_treebank():

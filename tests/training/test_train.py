@@ -8,8 +8,7 @@ import pytest
 
 import udpipe_future
 from udpipe_future import read, sample
-from udpipe_future.pipeline.claim import claim
-from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.folder import load_model, writing_model
 from udpipe_future.training.examples import Example, hold_out
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.schedule import Schedule
@@ -69,7 +68,7 @@ def test_the_best_epoch_is_kept_and_logged(cli, tiny, tmp_path):
         sample.TEST, udpipe_future.load(tmp_path / "m", precision="float32")(read(sample.TEST))
     )
     assert scores["LAS"].f1 == record["history"][1]["dev"]["dev"]["LAS"]
-    assert len(EventAccumulator(str(tmp_path / "m/logs")).Reload().Scalars("dev/LAS")) == 3
+    assert len(EventAccumulator(str(tmp_path / "m/logs")).Reload().Tensors("dev/LAS")) == 3
 
 
 def test_data_without_trees_gives_a_tagger_that_is_scored_on_tags_only(cli, tiny, tmp_path):
@@ -97,7 +96,7 @@ def test_partial_annotation_never_teaches_the_gap(cli, tiny, tmp_path):
     for word in (word for sentence in sentences for word in sentence.words[1:]):
         word.upos, word.lemma, word.head = "_", "_", None
     train = edited(tmp_path / "train.conllu", sentences, xpos="_")
-    assert "With --partial" in cli("train", tmp_path / "m", "--train", train, "--word-vectors", "stop-here.npz").err
+    assert "With --partial" in cli("train", tmp_path / "with-gaps", "--train", train, *tiny).err
     assert cli("train", tmp_path / "m", "--train", train, "--partial", *tiny).status == 0
     words = [word for sentence in udpipe_future.load(tmp_path / "m")(read(sample.TEST)) for word in sentence.words]
     assert all("_" not in (word.upos, word.lemma, word.deprel) for word in words)
@@ -141,7 +140,7 @@ def test_fine_tuning_learns_new_values_and_keeps_the_columns_that_the_data_lacks
     assert (the.deprel, bison.xpos, bison.lemma) == ("det:new", "NEW", "dog")
     scores = udpipe_future.evaluate(sample.TEST, nlp(read(sample.TEST)))
     assert min(scores["UPOS"].f1, scores["UFeats"].f1) > 0.95
-    with pytest.raises(udpipe_future.InputError, match="--we_dim cannot change"):
+    with pytest.raises(udpipe_future.InputError, match="`we_dim=` cannot change"):
         udpipe_future.train(tmp_path / "n", train, init=model, we_dim=8)
 
 
@@ -173,7 +172,7 @@ def test_a_diverging_run_stops_and_spares_the_model_that_it_would_replace(cli, m
 
 
 def test_two_jobs_cannot_write_one_folder(cli, tmp_path):
-    with claim(tmp_path / "m"):
+    with writing_model(tmp_path / "m"):
         assert "Another job" in cli("train", tmp_path / "m", "--train", sample.TRAIN, "--overwrite").err
 
 
@@ -208,14 +207,14 @@ def test_the_held_out_tenth_survives_edits(treebank):
 
 
 def test_the_papers_epoch_is_a_pass_or_300_batches():
-    small, large = (Schedule.fit(PRESETS["paper"].training, size, 20 * size) for size in (910, 12_543))
+    small, large = (Schedule.of(PRESETS["paper"].training, size, 20 * size) for size in (910, 12_543))
     assert (small.steps_per_epoch, large.steps_per_epoch, small.epochs) == (300, 392, 60)
     assert [small.rate(step) for step in (0, 11_999, 12_000)] == [1e-3, 1e-3, 1e-4]
 
 
 @pytest.mark.parametrize(("sentences", "words"), [(31, 529), (910, 20_166), (68_495, 1_173_282)])
 def test_the_standard_schedule_is_shorter_than_the_papers(sentences, words):
-    ours, paper = (Schedule.fit(PRESETS[name].training, sentences, words) for name in ("standard", "paper"))
+    ours, paper = (Schedule.of(PRESETS[name].training, sentences, words) for name in ("standard", "paper"))
     assert 10 * words < ours.words < paper.words / 3
     assert ours.rate(0) < ours.rate(ours.steps // 10) > 100 * ours.rate(ours.steps - 1)
 
@@ -224,7 +223,7 @@ def test_the_standard_schedule_is_shorter_than_the_papers(sentences, words):
     ("forms", "kept"), [(["a"] * 300, 200), (["a" * 2000] * 9, 2), (["a" * 5000, "b"], 1), (["a"], 1)]
 )
 def test_a_training_sentence_is_cut_by_its_words_and_its_characters(forms, kept):
-    assert Example(udpipe_future.Sentence.from_forms(forms)).cut(200).sentence.forms == forms[:kept]
+    assert Example(udpipe_future.Sentence.from_forms(forms)).truncated(200).sentence.forms == forms[:kept]
 
 
 def test_a_run_that_was_stopped_after_its_last_epoch_only_finishes(cli, tiny, tmp_path, monkeypatch):
@@ -233,7 +232,7 @@ def test_a_run_that_was_stopped_after_its_last_epoch_only_finishes(cli, tiny, tm
 
     command = ["train", tmp_path / "m", "--train", sample.TRAIN, "--dev", sample.TEST, *tiny]
     with monkeypatch.context() as patch:
-        patch.setattr("udpipe_future.training.train.calibrate", stop)
+        patch.setattr("udpipe_future.training.trainer.calibrate", stop)
         assert cli(*command).status == 130
     best = dict(np.load(tmp_path / "m/unfinished/epoch-1.npz"))
     status, _, err = cli(*command)

@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Device, Precision
 from udpipe_future.support.reading import read_lines
+from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.formats import InputFormat
 
 
@@ -44,7 +45,10 @@ PrecisionOption = Annotated[
         "and in training only for best and compact.",
     ),
 ]
-PresetName = Literal["standard", "best", "compact", "paper", "udpipe2"]
+if TYPE_CHECKING:
+    PresetName = str
+else:
+    PresetName = Literal[tuple(PRESETS)]
 SingleRoot = Annotated[int, typer.Option("--single_root", min=0, max=1, help="0 allows several roots in a sentence.")]
 Treebanks = Annotated[
     str | None,

@@ -1,3 +1,5 @@
+"""The command `predict`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated, Literal
@@ -34,14 +36,19 @@ def predict(
     output_format: Annotated[OutputFormat, typer.Option("--format", help="What to write.")] = "conllu",
     cache: Annotated[
         list[str] | None,
-        repeatable("--cache", "NPZ", "Ready vectors of the n-th file; a comma joins several."),
+        repeatable(
+            "--cache", "NPZ", "The cached vectors of the n-th file. A comma joins the caches of several embedders."
+        ),
     ] = None,
     contextual: Annotated[
         list[str] | None,
         repeatable("--contextual", "EMBEDDER", "A local copy of one of the model's embedders."),
     ] = None,
-    ensemble: Annotated[list[Path] | None, repeatable("--ensemble", "MODEL", "A model to average with.")] = None,
-    keep_given: Annotated[bool, typer.Option("--keep-given", help="Fill only the columns that are `_`.")] = False,
+    ensemble: Annotated[
+        list[Path] | None,
+        repeatable("--ensemble", "MODEL", "A further model, whose probabilities are averaged with the first."),
+    ] = None,
+    keep_given: Annotated[bool, typer.Option("--keep-given", help="Fill only the gaps in the annotation.")] = False,
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Write each decision's probability to MISC.")
     ] = False,
@@ -50,33 +57,40 @@ def predict(
         Literal["best", "original"],
         typer.Option(help="original makes the original's choices, for comparison."),
     ] = "best",
-    variant: Annotated[str | None, typer.Option(metavar="NAME", help="The treebank, in a model of several.")] = None,
+    variant: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The treebank to follow, in a model of several.")
+    ] = None,
     tag: Annotated[bool, typer.Option(help="Predict tags and lemmas.")] = True,
     parse: Annotated[bool, typer.Option(help="Predict trees.")] = True,
+    overwrite: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite",
+            help="In an output folder, also replace the files that were edited, that are not ours, or that were made "
+            "with another model or other options.",
+        ),
+    ] = False,
     encoding: Encoding = "utf-8",
     device: DeviceOption = "auto",
     threads: Threads = None,
     precision: PrecisionOption = "auto",
 ) -> None:
     """Annotate CoNLL-U or text with lemmas, tags and trees."""
-    from udpipe_future.network import backend
-    from udpipe_future.pipeline.annotation import Options
-    from udpipe_future.pipeline.corpus import predict_corpus
-    from udpipe_future.pipeline.corpus_plan import plan_corpus
-    from udpipe_future.pipeline.folder import load_model
+    from udpipe_future.pipeline.file_plan import Formats, plan_files
+    from udpipe_future.pipeline.files import predict_files
+    from udpipe_future.pipeline.options import Options
     from udpipe_future.pipeline.pipeline import Pipeline
-    from udpipe_future.pipeline.prediction import Predictor, Settings
 
     options = Options(
         decoding=decoding, keep_given=keep_given, confidence=confidence, variant=variant, tag=tag, parse=parse
     )
-    settings = Settings(options=options, input=input_format, output=output_format, encoding=encoding, offsets=offsets)
-    plan = plan_corpus(files or ["-"], output, split_caches(cache), settings)
+    formats = Formats(input=input_format, output=output_format, encoding=encoding, offsets=offsets)
+    tasks = plan_files(files or ["-"], output, formats, split_caches(cache))
     hardware = Hardware(device=device, threads=threads, precision=precision)
-    pipeline = Pipeline([load_model(folder, hardware) for folder in (model, *(ensemble or ()))], contextual or ())
-    if device == "gpu":
-        backend.start(hardware)
+    pipeline = Pipeline.load([model, *(ensemble or ())], hardware, contextual or ())
+    if device == "gpu":  # A missing GPU should be noticed before any work.
+        pipeline.start()
     if confidence and (ensemble or not pipeline.models[0].config.calibration):
         log.warning("The probabilities are not calibrated: that takes a single model that was trained with dev data")
     with show_progress() as progress:
-        predict_corpus(Predictor(pipeline, settings), plan, progress)
+        predict_files(pipeline, tasks, options, formats, overwrite=overwrite, progress=progress)

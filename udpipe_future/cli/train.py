@@ -1,3 +1,5 @@
+"""The command `train`."""
+
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -18,19 +20,19 @@ from udpipe_future.cli.options import (
     repeatable,
     split_caches,
 )
-from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.config import HYPERPARAMETERS
 from udpipe_future.training.presets import PRESETS
 
 
 def _defaults(name: str) -> str:
-    """The default preset's value, and those of the presets that differ."""
-    values = {preset: {**vars(each.network), **vars(each.training)}[name] for preset, each in PRESETS.items()}
-    shown = {preset: value for preset, value in values.items() if preset == "standard" or value != values["standard"]}
-    return "; ".join(
-        f"{preset}: {'fitted' if value is None else HYPERPARAMETERS[name].type(value)}"
-        for preset, value in shown.items()
-    )
+    """Describe a hyperparameter's value in the default preset, and in those presets where it differs."""
+    shown: dict[str, str] = {}
+    for preset in PRESETS.values():
+        value = {**vars(preset.network), **vars(preset.training)}[name]
+        text = "fitted" if value is None else str(HYPERPARAMETERS[name].type(value))
+        if text != shown.get("standard"):
+            shown[preset.name] = text
+    return "; ".join(f"{preset}: {text}" for preset, text in shown.items())
 
 
 def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
@@ -55,6 +57,7 @@ def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
 
 @_with_hyperparameters
 def train(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder to write.")],
     train: Annotated[list[str], repeatable("--train", "FILE", "Training data in CoNLL-U.")],
     dev: Annotated[list[str] | None, repeatable("--dev", "FILE", "Data to score after each epoch.")] = None,
@@ -67,13 +70,24 @@ def train(
     ] = "standard",
     contextual: Annotated[
         list[str] | None,
-        repeatable("--contextual", "EMBEDDER", "An input such as bert, cached first; or what the given caches hold."),
+        repeatable(
+            "--contextual",
+            "EMBEDDER",
+            "An embedder such as bert, whose vectors are cached first. Beside ready caches, it says what they hold. "
+            "Beside --teacher or --init, it is a local copy of that model's encoder.",
+        ),
     ] = None,
     train_cache: Annotated[
         list[str] | None,
-        repeatable("--train-cache", "NPZ", "Ready vectors of the n-th --train; a comma joins several."),
+        repeatable(
+            "--train-cache",
+            "NPZ",
+            "The cached vectors of the n-th --train. A comma joins the caches of several embedders.",
+        ),
     ] = None,
-    dev_cache: Annotated[list[str] | None, repeatable("--dev-cache", "NPZ", "The same for the n-th --dev.")] = None,
+    dev_cache: Annotated[
+        list[str] | None, repeatable("--dev-cache", "NPZ", "The cached vectors of the n-th --dev.")
+    ] = None,
     word_vectors: Annotated[
         Path | None, typer.Option(metavar="NPZ", help="Frozen vectors, such as FastText's.")
     ] = None,
@@ -90,7 +104,7 @@ def train(
         repeatable("--text", "FILE", "Further text for --teacher to annotate, or CoNLL-U that a model has annotated."),
     ] = None,
     teacher: Annotated[Path | None, typer.Option(metavar="MODEL", help="A better model to learn from.")] = None,
-    input_format: InputOption = None,
+    input: InputOption = None,
     partial: Annotated[bool, typer.Option("--partial", help="Take `_` as a gap, which adds no loss.")] = False,
     folds: Annotated[
         int | None,
@@ -106,34 +120,14 @@ def train(
     **hyperparameters: Any,
 ) -> None:
     """Train a tokenizer, tagger, lemmatizer and parser."""
-    from udpipe_future.training.job import Job
+    from udpipe_future.training.folds import format_suspects
+    from udpipe_future.training.request import TrainingRequest
     from udpipe_future.training.train import train_model
 
-    job = Job(
-        train=train,
-        dev=dev or (),
-        preset=preset,
-        hyperparameters={name: value for name, value in hyperparameters.items() if value is not None},
-        contextual=contextual or (),
-        train_caches=split_caches(train_cache),
-        dev_caches=split_caches(dev_cache),
-        word_vectors=word_vectors,
-        variants=variant or (),
-        tokenizer=tokenizer,
-        init=init,
-        text=text or (),
-        text_format=input_format,
-        teacher=teacher,
-        partial=partial,
-        language=language,
-        encoding=encoding,
-        hardware=Hardware(device=device, threads=threads, precision=precision),
-    )
+    # The parameters above are named like the request's fields, so we pass them on together.
+    options = context.params | {"train_cache": split_caches(train_cache), "dev_cache": split_caches(dev_cache)}
+    del options["model"]
     with show_progress() as progress:
-        if folds is None:
-            train_model(model, job, resume=resume, overwrite=overwrite, progress=progress)
-            return
-        from udpipe_future.training.folds import cross_validate, format_suspects
-
-        suspects = cross_validate(model, job, folds, resume=resume, overwrite=overwrite, progress=progress)
-    print(format_suspects(suspects), end="")
+        suspects = train_model(model, TrainingRequest.of(options), progress)
+    if folds:
+        print(format_suspects(suspects), end="")

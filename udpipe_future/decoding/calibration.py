@@ -6,25 +6,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-LIMIT = 1e-6
+LIMIT = 1e-6  # Probabilities are kept so far from 0 and 1, where the logit is infinite.
 
 
 class Calibration(NamedTuple):
+    """A linear function of the logit. The default changes nothing."""
+
     slope: float = 1.0
     intercept: float = 0.0
 
     def apply(self, probability: float) -> float:
+        """Return the calibrated probability. The sigmoid is written with tanh, which cannot overflow."""
         return (1 + math.tanh((self.slope * _logit(probability) + self.intercept) / 2)) / 2
 
     @classmethod
     def fit(cls, probabilities: Sequence[float], right: Sequence[bool]) -> "Calibration":
-        """Logistic regression. A weak pull towards no change keeps it finite on small or perfect data."""
+        """Fit a logistic regression from the probabilities of some decisions to whether they were right.
+
+        A weak pull towards the default keeps the result finite on small or perfect data.
+        """
         inputs = np.array([(_logit(probability), 1.0) for probability in probabilities])
-        unchanged, weights = np.array(cls()), np.zeros(2)
-        for _ in range(25):  # Newton's method.
+        unchanged = np.array(cls())
+        weights = np.zeros(2)
+        for _ in range(25):  # These are steps of Newton's method.
             fitted = (1 + np.tanh(inputs @ weights / 2)) / 2
             gradient = inputs.T @ (fitted - np.array(right)) + weights - unchanged
-            weights -= np.linalg.solve((inputs.T * (fitted * (1 - fitted))) @ inputs + np.eye(2), gradient)
+            hessian = (inputs.T * (fitted * (1 - fitted))) @ inputs + np.eye(2)
+            weights -= np.linalg.solve(hessian, gradient)
         return cls(*weights.tolist())
 
 

@@ -1,1 +1,1 @@
-"""From sentences to the arrays that the network reads."""
+"""From sentences to the arrays that the network reads and is trained to predict."""

@@ -1,4 +1,4 @@
-"""Array types, and their grouping into batches of a bounded cost."""
+"""The types of our arrays, and the grouping of sequences into batches of a bounded cost."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,14 @@ Arrays = dict[str, NDArray[Any]]
 def sorted_batches(
     lengths: Sequence[int], max_total: int, *, max_padded: float = math.inf, max_squares: float = math.inf
 ) -> Iterator[list[int]]:
-    """Indices, longest first, in batches with a cap on the lengths' sum, size × longest, and size × longest²."""
+    """Yield batches of indices into `lengths`, from the longest sequences to the shortest.
+
+    Args:
+        lengths: The length of each sequence. A sequence that is past a limit by itself gets a batch of its own.
+        max_total: The limit on the sum of a batch's lengths.
+        max_padded: The limit on a batch's sequences times its longest length.
+        max_squares: The limit on a batch's sequences times the square of its longest length.
+    """
     batch: list[int] = []
     total = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
@@ -24,7 +31,8 @@ def sorted_batches(
             padded = (len(batch) + 1) * longest
             if total + lengths[index] > max_total or padded > max_padded or padded * longest > max_squares:
                 yield batch
-                batch, total = [], 0
+                batch = []
+                total = 0
         batch.append(index)
         total += lengths[index]
     if batch:

@@ -1,7 +1,11 @@
 """Lemmatization as classification: a class is a rule that rewrites a form into its lemma (Straka 2018).
 
-A rule is `CASING;aLEMMA` (absolute) or `CASING;dPREFIX¦SUFFIX`, two edit scripts around the longest common
-substring. In a script, `-` skips a character, `+c` emits c, and `→` copies one.
+A rule is either `CASING;aLEMMA`, which gives the whole lemma, or `CASING;dPREFIX¦SUFFIX`. The second kind keeps the
+longest substring that form and lemma share, and rewrites what stands before and after it with two edit scripts. In a
+script, `-` skips a character, `+c` writes the character c, and `→` copies a character. The casing says from which
+positions on the lemma is in upper case (`↑`) or lower case (`↓`).
+
+For example, `↓0;d¦---+y` turns "Cities" into "city": it drops three letters from the end, and adds a "y".
 """
 
 import difflib
@@ -11,8 +15,11 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-SKIP, COPY, INSERT, SEPARATOR, UPPER, LOWER = "-", "→", "+", "¦", "↑", "↓"
-MAX_COMPARISONS = 100_000  # Aligning a longer form with its lemma could take minutes, for a rule that fits no other.
+SKIP, COPY, INSERT = "-", "→", "+"
+UPPER, LOWER = "↑", "↓"
+SEPARATOR = "¦"
+# We do not align a form and a lemma whose lengths multiply to more. That could take minutes, for a useless rule.
+MAX_COMPARISONS = 100_000
 
 _OPERATION = re.compile(r"-|→|\+.", re.DOTALL)
 _SCRIPT = rf"((?:{_OPERATION.pattern})*)"
@@ -21,7 +28,9 @@ _RULE = re.compile(rf"((?:[↑↓]-?[0-9]{{1,9}}(?:¦|(?=;)))*);(?:a(.*)|d{_SCRI
 
 @functools.lru_cache(maxsize=1 << 19)
 def encode(form: str, lemma: str, allow_copy: bool) -> str:
-    casing, form, lemma = _casing(lemma), form.lower(), lemma.lower()
+    """Return the rule that turns the form into the lemma."""
+    casing = _casing(lemma)
+    form, lemma = form.lower(), lemma.lower()
     if len(form) * len(lemma) > MAX_COMPARISONS:
         return f"{casing};d{SEPARATOR}" if form == lemma else f"{casing};a{lemma}"
     # Among equally long matches difflib takes the first in the lemma, then in the form, as the original does.
@@ -34,25 +43,28 @@ def encode(form: str, lemma: str, allow_copy: bool) -> str:
 
 
 def copying_helps(pairs: Iterable[tuple[str, str]]) -> bool:
-    """Copying is allowed only if it leaves fewer rules, since each one is a class to learn."""
+    """Tell whether copying gives fewer rules for these forms and lemmas. Each rule is one more class to learn."""
     distinct = set(pairs)
     with_copy, without = ({encode(*pair, allow_copy) for pair in distinct} for allow_copy in (True, False))
     return len(with_copy) < len(without)
 
 
 class LemmaRule(NamedTuple):
-    casing: tuple[tuple[bool, int], ...]  # Upper case or not, from an index to the end.
-    absolute: str | None
-    prefix: tuple[str, ...]
+    """A rule in the shape in which it is applied. `parse` makes it from a rule's text."""
+
+    casing: tuple[tuple[bool, int], ...]  # Each item says whether the lemma is in upper case from an index to its end.
+    absolute: str | None  # The whole lemma, for a rule without edit scripts.
+    prefix: tuple[str, ...]  # The operations of the two edit scripts.
     suffix: tuple[str, ...]
-    prefix_length: int  # Characters of the form that each script consumes.
+    prefix_length: int  # Each script consumes so many characters of the form.
     suffix_length: int
 
     def fits(self, form: str) -> bool:
+        """Tell whether the form is long enough for both edit scripts."""
         return self.prefix_length + self.suffix_length <= len(form.lower())
 
     def apply(self, form: str) -> str:
-        """The lemma. Where the rule does not fit, the result is the original's, and may be empty."""
+        """Return the lemma. If the rule does not fit, return what the original would, which may be empty."""
         lemma = self._edit(form.lower()) if self.absolute is None else self.absolute
         for upper, start in self.casing:
             lemma = lemma[:start] + (lemma[start:].upper() if upper else lemma[start:].lower())
@@ -68,7 +80,7 @@ class LemmaRule(NamedTuple):
 
 @functools.lru_cache(maxsize=1 << 16)
 def parse(rule: str) -> LemmaRule | None:
-    """None for what is no rule, such as a reserved class."""
+    """Read a rule's text. Return None if it is not a rule, as the reserved classes are not."""
     if not (match := _RULE.fullmatch(rule)):
         return None
     items = [item for item in match[1].split(SEPARATOR) if item not in ("", f"{LOWER}0")]
@@ -78,21 +90,26 @@ def parse(rule: str) -> LemmaRule | None:
 
 
 def _casing(lemma: str) -> str:
-    items, start = [], 0
+    """Describe where the lemma changes between upper and lower case."""
+    items = []
+    start = 0
     for upper, run in itertools.groupby(lemma, lambda character: character.lower() != character):
         # Counting late changes from the end lets words of different lengths share a rule.
-        items.append(f"{UPPER if upper else LOWER}{start if start <= len(lemma) // 2 else start - len(lemma)}")
+        position = start if start <= len(lemma) // 2 else start - len(lemma)
+        items.append(f"{UPPER if upper else LOWER}{position}")
         start += len(list(run))
     return SEPARATOR.join(items)
 
 
 def _edit_script(source: str, target: str, allow_copy: bool) -> str:
+    """Return a shortest script from source to target, by the dynamic programming of edit distance."""
     if not (allow_copy and source and target):
         return SKIP * len(source) + "".join(INSERT + character for character in target)
     # row[j] holds the cost and script that turn the source so far into target[:j].
     row = [(j, _edit_script("", target[:j], False)) for j in range(len(target) + 1)]
     for old in source:
-        above, row = row, [(row[0][0] + 1, row[0][1] + SKIP)]
+        above = row
+        row = [(above[0][0] + 1, above[0][1] + SKIP)]
         for j, new in enumerate(target):
             # `min` keeps the first of equals, so this order is the original's preference.
             options = [(row[j], 1, INSERT + new), (above[j + 1], 1, SKIP)]
@@ -104,6 +121,7 @@ def _edit_script(source: str, target: str, allow_copy: bool) -> str:
 
 
 def _run(script: tuple[str, ...], form: str, position: int) -> str:
+    """Return what the script writes when it starts at this position of the form."""
     text = ""
     for operation in script:
         if operation == COPY:

@@ -1,4 +1,4 @@
-"""The numbering of forms, characters and classes, which is the original's."""
+"""The numbering of forms, characters and output classes. It is the original's, so that its weights can be imported."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -6,20 +6,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from udpipe_future.features import lemma_rules
-from udpipe_future.treebank.sentence import EMPTY, Sentence, Word, nfc
+from udpipe_future.treebank.outputs import FEATS, HEAD, LEMMAS, OUTPUTS, Output
+from udpipe_future.treebank.sentence import Sentence, Word, nfc
 
 RESERVED = ("<pad>", "<unk>", "<root>")
-UNKNOWN, ROOT = 1, 2
+UNKNOWN = RESERVED.index("<unk>")
+ROOT = RESERVED.index("<root>")
 
-# The original's names of the network's outputs, and the attributes of `Word` that they fill.
-TAGS = {"UPOS": "upos", "XPOS": "xpos", "FEATS": "feats", "LEMMAS": "lemma"}
-CLASSES = {**TAGS, "DEPREL": "deprel"}
-
-Normalize = Callable[[str], str]
+Normalize = Callable[[str], str]  # We compare forms in NFC. Only the import of the original's checkpoints does not.
 
 
 class Vocabulary:
-    """Three reserved ids, then values by first occurrence. A value spelled like a reserved name is ordinary."""
+    """Three reserved ids, and then values by first occurrence. A value spelled like a reserved name is ordinary."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self.values = [*RESERVED, *dict.fromkeys(values)]
@@ -29,9 +27,11 @@ class Vocabulary:
 
     @property
     def real_values(self) -> list[str]:
+        """The values after the reserved ones."""
         return self.values[len(RESERVED) :]
 
     def id(self, value: str) -> int:
+        """Return the value's id, or `UNKNOWN`."""
         return self._ids.get(value, UNKNOWN)
 
     def __len__(self) -> int:
@@ -41,25 +41,29 @@ class Vocabulary:
         return isinstance(other, Vocabulary) and self.values == other.values
 
     def extended(self, values: Iterable[str]) -> "Vocabulary":
+        """Return a copy with the new values at its end."""
         return Vocabulary([*self.real_values, *values])
 
 
-def is_gap(word: Word, output: str) -> bool:
-    """In partial annotation, whether a value is unknown. A tagged word may really have no features."""
-    return getattr(word, CLASSES[output]) == EMPTY and not (output == "FEATS" and word.upos != EMPTY)
-
-
 def count_features(feature_ids: Iterable[Sequence[int]]) -> int:
+    """Count the distinct features in the result of `Vocabularies.feature_ids`."""
     return 1 + max(map(max, feature_ids))
+
+
+def _empty_classes() -> dict[str, Vocabulary]:
+    """HEAD chooses among the words of a sentence. Every other output chooses among classes."""
+    return {name: Vocabulary() for name, output in OUTPUTS.items() if output is not HEAD}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Vocabularies:
+    """All that a model has numbered in its training data."""
+
     forms: Vocabulary = field(default_factory=Vocabulary)
     characters: Vocabulary = field(default_factory=Vocabulary)
-    classes: dict[str, Vocabulary] = field(default_factory=lambda: {name: Vocabulary() for name in CLASSES})
-    variants: tuple[str, ...] = ()  # Treebanks that share the model. No ids are reserved here.
-    allow_copy: bool = False
+    classes: dict[str, Vocabulary] = field(default_factory=_empty_classes)  # The key is the output's name.
+    variants: tuple[str, ...] = ()  # The treebanks that share the model. No ids are reserved here.
+    allow_copy: bool = False  # Whether the edit scripts of lemma rules may copy characters.
 
     @classmethod
     def build(
@@ -70,11 +74,12 @@ class Vocabularies:
         partial: bool = False,
         normalize: Normalize = nfc,
     ) -> "Vocabularies":
+        """Number the values of training sentences. With `partial`, a gap in the annotation is not a value."""
         pairs = {
             (word.form, word.lemma)
             for sentence in sentences
             for word in sentence.words
-            if not (partial and is_gap(word, "LEMMAS"))
+            if not (partial and LEMMAS.is_gap(word))
         }
         allow_copy = lemma_rules.copying_helps((normalize(form), normalize(lemma)) for form, lemma in pairs)
         empty = cls(allow_copy=allow_copy)
@@ -88,32 +93,39 @@ class Vocabularies:
         partial: bool = False,
         normalize: Normalize = nfc,
     ) -> "Vocabularies":
-        """With the sentences' new values after the known ones, which keep their ids."""
+        """Return a copy with the sentences' new values after the known ones, which keep their ids."""
         words = [word for sentence in sentences for word in sentence.words]
-        classes = {
-            name: known.extended(self.class_of(w, name, normalize) for w in words if not (partial and is_gap(w, name)))
-            for name, known in self.classes.items()
-        }
+        classes = {}
+        for name, known in self.classes.items():
+            output = OUTPUTS[name]
+            annotated = (word for word in words if not (partial and output.is_gap(word)))
+            classes[name] = known.extended(self.class_of(word, output, normalize) for word in annotated)
         variants = tuple(dict.fromkeys([*self.variants, *(sentence.variant for sentence in sentences)]))
-        spelled = self.with_forms((normalize(word.form) for word in words), min_form_count)
-        return replace(spelled, classes=classes, variants=variants)
+        with_forms = self.with_forms((normalize(word.form) for word in words), min_form_count)
+        return replace(with_forms, classes=classes, variants=variants)
 
     def with_forms(self, forms: Iterable[str], min_count: int) -> "Vocabularies":
+        """Return a copy that also has the forms that occur `min_count` times, and the characters of all the forms."""
         counts = Counter(forms)
         frequent = (form for form, count in counts.items() if count >= min_count)
         return replace(self, forms=self.forms.extended(frequent), characters=self.characters.extended("".join(counts)))
 
-    def class_of(self, word: Word, output: str, normalize: Normalize = nfc) -> str:
-        if output == "LEMMAS":
+    def class_of(self, word: Word, output: Output, normalize: Normalize = nfc) -> str:
+        """Return the class that the network must choose for the word. For a lemma, it is the rule that yields it."""
+        if output is LEMMAS:
             return lemma_rules.encode(normalize(word.form), normalize(word.lemma), self.allow_copy)
-        return str(getattr(word, CLASSES[output]))
+        return str(output.read(word))
 
     def feature_ids(self) -> list[list[int]]:
-        """The features of each FEATS class, numbered by first occurrence, so that new classes renumber none."""
+        """List the features of each FEATS class. They are numbered as they occur, so new classes renumber none."""
         ids: dict[str, int] = {}
-        return [[ids.setdefault(part, len(ids)) for part in value.split("|")] for value in self.classes["FEATS"].values]
+        return [
+            [ids.setdefault(feature, len(ids)) for feature in value.split("|")]
+            for value in self.classes[FEATS.name].values
+        ]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the content of a model's `vocabularies.json`."""
         return {
             "forms": self.forms.real_values,
             "characters": self.characters.real_values,
@@ -124,10 +136,11 @@ class Vocabularies:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Vocabularies":
+        """Read what `to_json` returned. The file lists its own outputs, so a new output breaks no saved model."""
         return cls(
             forms=Vocabulary(data["forms"]),
             characters=Vocabulary(data["characters"]),
-            classes={name: Vocabulary(data["classes"][name]) for name in CLASSES},
+            classes={name: Vocabulary(values) for name, values in data["classes"].items()},
             variants=tuple(data["variants"]),
             allow_copy=data["allow_copy"],
         )

@@ -1,4 +1,4 @@
-"""Frozen word vectors, such as FastText's: the original's NPZ file, and the table in a model folder."""
+"""Frozen word vectors, such as FastText's. Users keep them in the original's NPZ, and a model in two plain files."""
 
 import hashlib
 import json
@@ -19,15 +19,19 @@ from udpipe_future.support.errors import InputError, unreadable
 from udpipe_future.support.files import PathLike, replacing
 from udpipe_future.treebank.sentence import nfc
 
-WORDS_FILE, TABLE_FILE = "word_vectors.json", "word_vectors.npy"
-ROWS_AT_ONCE = 10_000
+WORDS_FILE = "word_vectors.json"
+TABLE_FILE = "word_vectors.npy"
+ROWS_AT_ONCE = 10_000  # A table may take gigabytes, so it is checked in parts.
 
 
 class WordVectors:
+    """A list of words, and a table [words, dim] with a vector for each."""
+
     def __init__(self, words: Sequence[str], table: Floats) -> None:
         if table.ndim != 2 or len(table) != len(words) or not table.size:
             raise ValueError(f"it has {len(words)} words for a table of shape {table.shape}")
-        self.words, self.table = words, table
+        self.words = words
+        self.table = table
         self._rows = dict(zip(words, range(len(words)), strict=True))
         if not unicodedata.is_normalized("NFC", "\n".join(words)):
             for word, row in list(self._rows.items()):
@@ -35,34 +39,40 @@ class WordVectors:
 
     @property
     def dim(self) -> int:
+        """The width of a vector."""
         return int(self.table.shape[1])
 
     def look_up(self, forms: Sequence[str]) -> Floats:
-        """[forms, dim]: each form's vector, else that of its lower case, else zeros."""
+        """Return vectors [forms, dim]. An unknown form gets the vector of its lower case, or else zeros."""
         rows = np.array([self._rows.get(form, self._rows.get(form.lower(), -1)) for form in forms])
         return np.where(rows[:, None] >= 0, self.table[rows], 0).astype(np.float32, copy=False)
 
     def digest(self) -> str:
+        """Return a hash of the words and the table."""
         digest = hashlib.sha256("\n".join(self.words).encode())
         digest.update(np.ascontiguousarray(self.table).data)
         return digest.hexdigest()
 
     def save(self, folder: Path) -> None:
+        """Write the two files of a model's folder."""
         (folder / WORDS_FILE).write_text(json.dumps(self.words, ensure_ascii=False), encoding="utf-8")
         np.save(folder / TABLE_FILE, self.table)
 
     @classmethod
     def load(cls, words: Path, table: Path) -> "WordVectors":
+        """Read the two files of a model's folder. The table is memory-mapped."""
         # On Windows a mapped file cannot be replaced, which would keep a loaded model from being trained again.
         return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode=None if os.name == "nt" else "r"))
 
     def write_npz(self, path: PathLike) -> None:
+        """Write the original's format."""
         with replacing(path) as temporary, temporary.open("wb") as stream:
-            # An object array, as in the original: a string array would pad each word to the longest.
+            # The words are an object array, as in the original. A string array would pad each word to the longest.
             np.savez(stream, words=np.array(self.words, dtype=object), embeddings=self.table)
 
     @classmethod
     def read_npz(cls, path: PathLike) -> "WordVectors":
+        """Read the original's format, without running any code that its pickled words may hold."""
         hint = "an NPZ of word vectors, as `udpipe-future vectors convert` makes"
         with unreadable(path, hint), zipfile.ZipFile(path) as archive:
             with archive.open("words.npy") as stream:
@@ -76,7 +86,7 @@ class WordVectors:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """Can build arrays and nothing else, so a file cannot run code."""
+    """It can build arrays and nothing else, so a file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module == "numpy" and name in ("ndarray", "dtype"):
@@ -87,6 +97,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 
 def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Read the shape, the order and the type of an array in NumPy's format."""
     read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     return read(stream)
 
@@ -102,13 +113,14 @@ def _read_words(stream: IO[bytes]) -> list[str]:
 
 
 def _map_table(path: PathLike, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Floats:
-    """NumPy cannot memory-map a member of an NPZ, although an uncompressed one lies in the file as it is."""
+    """Memory-map the table if it is not compressed. NumPy itself would read a member of an NPZ into memory."""
     if member.compress_type != zipfile.ZIP_STORED:
         with archive.open(member) as packed:
             return npy.read_array(packed)
     with Path(path).open("rb") as stream:
         stream.seek(member.header_offset)
-        stream.seek(sum(struct.unpack("<26xHH", stream.read(30))), 1)  # The lengths of its name and extras.
+        name_length, extras_length = struct.unpack("<26xHH", stream.read(30))  # This is the member's ZIP header.
+        stream.seek(name_length + extras_length, os.SEEK_CUR)
         shape, fortran_order, dtype = _read_header(stream)
         if dtype.kind != "f":
             raise ValueError(f"its vectors are of type {dtype}")

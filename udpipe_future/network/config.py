@@ -34,7 +34,7 @@ class Constants:
     pair_channels: PositiveCount = 8  # A word gathers context from its pairs through so many channels.
     channel_dim: PositiveCount = 32  # The width of each such channel.
     pair_sharpness: float = 4.0  # It scales the channels' logits, so that they learn to choose in a short training.
-    reranked_heads: Count = 3  # So many of a word's best heads are labelled before the tree is decoded.
+    reranked_heads: PositiveCount = 3  # So many of a word's best heads are labelled before decoding.
     reranking_weight: float = 2.0  # The weight of the best label's log-probability. Both were chosen by dev LAS.
 
 

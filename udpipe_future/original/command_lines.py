@@ -7,26 +7,29 @@ import glob
 from collections.abc import Sequence
 from pathlib import Path
 
+from udpipe_future.features.contextual.embedder import EmbedderRecord
+from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.original.arguments import future_parser, hyperparameters, udpipe2_parser
 from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import future_model
 from udpipe_future.original.udpipe2 import OPTIONS, udpipe2_model, wembedding_record
-from udpipe_future.pipeline.annotation import Options
-from udpipe_future.pipeline.corpus import predict_corpus
-from udpipe_future.pipeline.corpus_plan import plan_corpus
-from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, load_model
+from udpipe_future.pipeline.file_plan import Formats, plan_files
+from udpipe_future.pipeline.files import predict_files
+from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, load_model, require_free
 from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline
-from udpipe_future.pipeline.prediction import Predictor, Settings
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import write_text
 from udpipe_future.support.hardware import Hardware, available_cores
 from udpipe_future.support.progress import Progress
 from udpipe_future.training import record
-from udpipe_future.training.job import Job
+from udpipe_future.training.data import open_data
 from udpipe_future.training.tokenizers import NO_TOKENIZER
-from udpipe_future.training.train import train_model
+from udpipe_future.training.train import resolve_preset
+from udpipe_future.training.trainer import Trainer, is_interrupted
+from udpipe_future.training.treebanks import Split, read_splits, warn_of_likely_mistakes
 
 
 def run_ud_parser(arguments: Sequence[str], progress: Progress) -> None:
@@ -42,19 +45,17 @@ def run_ud_parser(arguments: Sequence[str], progress: Progress) -> None:
         _predict(models, flags, caches, Options(decoding="original"), progress)
         return
 
-    files = {split: f"{flags.basename}-ud-{split}.conllu" for split in ("train", "dev", "test")}
-    present = {split: [path] if split != "dev" or Path(path).exists() else [] for split, path in files.items()}
-    own = {
-        split: [[f"{prefix}-{split}.npz" for prefix in caches]] if caches and present[split] else [] for split in files
-    }
-    job = Job(
-        train=present["train"], dev=present["dev"], test=present["test"],
-        train_caches=own["train"], dev_caches=own["dev"], test_caches=own["test"],
-        preset="paper", init=models[0] if models else None, word_vectors=None if models else flags.embeddings,
-    )  # fmt: skip
+    splits = {}
+    for split in ("train", "dev", "test"):
+        path = f"{flags.basename}-ud-{split}.conllu"
+        if split != "dev" or Path(path).exists():
+            splits[split] = Split([path], [[f"{prefix}-{split}.npz" for prefix in caches]] if caches else [])
     name = f"{flags.exp or 'ud_parser'}-{datetime.datetime.now():%Y-%m-%d_%H%M%S}"
-    labels = ["Dev,"] * len(job.dev) + ["Test,"]
-    _train(Path(flags.logdir or Path("logs", name)), job, flags, labels, progress)
+    labels = [f"{split.capitalize()}," for split in splits if split != "train"]
+    trainer = _trainer("paper", flags, models[0] if models else None, progress)
+    if flags.embeddings and not models:
+        trainer = dataclasses.replace(trainer, word_vectors=WordVectors.read_npz(flags.embeddings))
+    _train(Path(flags.logdir or Path("logs", name)), trainer, splits, flags, labels)
 
 
 def run_udpipe2(arguments: Sequence[str], progress: Progress) -> None:
@@ -65,7 +66,7 @@ def run_udpipe2(arguments: Sequence[str], progress: Progress) -> None:
         raise InputError("--morphodita cannot be honoured: MorphoDiTa dictionaries are not supported")
     if flags.predict:
         if (folder / CONFIG).exists() or not (folder / OPTIONS).exists():
-            model = load_model(folder, _hardware(flags))
+            model = load_model(folder)
         else:
             model = udpipe2_model(folder, _hardware(flags), without_dictionary)
         options = Options(decoding="original", tag="no_tagging" not in mode, parse="no_parsing" not in mode)
@@ -75,25 +76,22 @@ def run_udpipe2(arguments: Sequence[str], progress: Progress) -> None:
     if not flags.train:
         raise InputError("Give --train, or --predict")
     dev, test = ([_labelled(source) for source in sources] for sources in (flags.dev, flags.test))
-    job = Job(
-        train=[flags.train], dev=[path for _, path in dev], test=[path for _, path in test], preset="udpipe2",
-        assumed_embedder=wembedding_record(flags.wembedding_model, 768),
-    )  # fmt: skip
-    if _caches_beside(flags.train):
-        caches = [[_caches_beside(str(path)) for path in paths] for paths in (job.train, job.dev, job.test)]
-        job = dataclasses.replace(job, train_caches=caches[0], dev_caches=caches[1], test_caches=caches[2])
+    paths = {"train": [flags.train], "dev": [path for _, path in dev], "test": [path for _, path in test]}
+    has_caches = bool(_caches_beside(flags.train))
+    splits = {name: Split(own, list(map(_caches_beside, own)) if has_caches else []) for name, own in paths.items()}
     labels = [f"Dev {label}" for label, _ in dev] + [f"Test {label}" for label, _ in test]
-    _train(folder, job, flags, labels, progress)
+    assumed = wembedding_record(flags.wembedding_model, 768)
+    _train(folder, _trainer("udpipe2", flags, None, progress), splits, flags, labels, assumed)
 
 
 def _future_checkpoint(prefix: Path, flags: argparse.Namespace) -> Model:
     """Scripts name `LOGDIR/checkpoint-inference-last`, also where LOGDIR is now one of our models."""
     for folder in (prefix, prefix.parent):
         if (folder / CONFIG).exists() and not Path(f"{prefix}.index").exists():
-            return load_model(folder, _hardware(flags))
+            return load_model(folder)
     train = f"{flags.basename}-ud-train.conllu"
     model, sentences = future_model(prefix, vars(flags), train, flags.embeddings, _hardware(flags), flags.encoding)
-    require_fit(model, sentences)
+    require_fit(model, Pipeline([model], _hardware(flags)).start()[0], sentences)
     return model
 
 
@@ -106,6 +104,7 @@ def _predict(
 ) -> None:
     if not flags.predict_input:
         raise InputError("--predict needs --predict_input")
+    chosen = []
     for model in models:
         network = model.config.network
         for name, value in hyperparameters(vars(flags)).items():
@@ -113,26 +112,47 @@ def _predict(
             if not is_choice and getattr(network, name, value) != value:
                 raise InputError(f"--{name} {value} cannot be honoured: {model.name} has {getattr(network, name)}")
         if getattr(flags, "single_root", None) is not None:
-            network = dataclasses.replace(network, single_root=flags.single_root)
-            model.config = dataclasses.replace(model.config, network=network)
+            network = dataclasses.replace(network, single_root=bool(flags.single_root))
+        chosen.append(dataclasses.replace(model, config=dataclasses.replace(model.config, network=network)))
     options = dataclasses.replace(options, parse=options.parse and flags.parse != 0)
-    settings = Settings(options=options, input="conllu", encoding=flags.encoding)
-    plan = plan_corpus([flags.predict_input], flags.predict_output, [caches] if caches else [], settings)
-    predict_corpus(Predictor(Pipeline(models), settings), plan, progress)
+    formats = Formats(input="conllu", encoding=flags.encoding)
+    tasks = plan_files([flags.predict_input], flags.predict_output, formats, [caches] if caches else [])
+    pipeline = Pipeline(chosen, _hardware(flags))
+    predict_files(pipeline, tasks, options, formats, overwrite=flags.overwrite, progress=progress)
 
 
-def _train(folder: Path, job: Job, flags: argparse.Namespace, labels: Sequence[str], progress: Progress) -> None:
-    """Also writes the original's `log`, which its scripts read scores from."""
-    job = dataclasses.replace(
-        job,
-        hyperparameters=hyperparameters(vars(flags)),
+def _trainer(preset: str, flags: argparse.Namespace, initial: Model | None, progress: Progress) -> Trainer:
+    return Trainer(
+        preset=resolve_preset(preset, hyperparameters(vars(flags)), initial),
         hardware=_hardware(flags),
+        initial=initial,
         tokenizer=NO_TOKENIZER,
-        encoding=flags.encoding,
+        progress=progress,
     )
+
+
+def _train(
+    folder: Path,
+    trainer: Trainer,
+    splits: dict[str, Split],
+    flags: argparse.Namespace,
+    labels: Sequence[str],
+    assumed: EmbedderRecord | None = None,
+) -> None:
+    """Train, and also write the original's `log`. `assumed` is what a single cache holds, if it does not say."""
     # Scripts often prepare the folder, with tokenizers or a log of their own.
     holds_model = any((folder / name).exists() for name in (CONFIG, UNFINISHED, OPTIONS, "checkpoint"))
-    train_model(folder, job, resume=flags.resume, overwrite=flags.overwrite or not holds_model, progress=progress)
+    overwrite = flags.overwrite or not holds_model
+    resume = flags.resume or (not overwrite and is_interrupted(folder))
+    require_free(folder, overwrite or resume)
+    single_root = trainer.preset.network.single_root
+    treebanks = read_splits(splits, initial=trainer.initial, encoding=flags.encoding, single_root=single_root)
+    warn_of_likely_mistakes(treebanks, partial=False)
+    with open_data(treebanks, [], trainer.hardware, initial=trainer.initial) as data:
+        if assumed and data.records == (EmbedderRecord(dim=assumed.dim),):
+            data = dataclasses.replace(data, records=(assumed,))
+        trainer = dataclasses.replace(trainer, input_names={name: split.paths for name, split in splits.items()})
+        trainer.train(folder, data, resume=resume, overwrite=overwrite)
     lines = [
         f"{label} epoch {epoch['epoch_in_stage']}, lr {epoch['rate']}, "
         + ", ".join(f"{metric}: {100 * value:.2f}" for metric, value in scores.items())

@@ -11,8 +11,8 @@ import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.features.vocabulary import ROOT
-from udpipe_future.pipeline.annotation import Vectors
 from udpipe_future.pipeline.model import Model
+from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence
 
@@ -24,7 +24,10 @@ MIN_PART = 30  # Words.
 
 
 def require_fit(
-    model: Model, sentences: Sequence[Sentence], vectors_at: Callable[[list[int]], Vectors] | None = None
+    model: Model,
+    runtime: Runtime,
+    sentences: Sequence[Sentence],
+    vectors_at: Callable[[list[int]], list[Floats]] | None = None,
 ) -> None:
     """`vectors_at` gives the contextual input of some training sentences. Without it, zeros stand in."""
     indices = sorted(set(np.linspace(0, len(sentences) - 1, SAMPLE_SENTENCES).astype(int).tolist()))
@@ -33,13 +36,15 @@ def require_fit(
     zeros = [np.zeros((len(sentence.words), width), np.float32) for sentence in sample]
     inputs = model.featurizer.inputs(sample, vectors_at(indices) if vectors_at else zeros)
     targets = model.featurizer.targets(sample, model.config.network.tag_names)
-    scores = model.network.score(inputs)
+    scores = runtime.score(inputs)
     counts = Counter(form for sentence in sentences for form in sentence.forms)
     once = [counts[form] == 1 for sentence in sample for form in sentence.forms]
     judged = scores
     if blind := width and not vectors_at:
         judged = {name: _rebalanced(scores[name], gold) for name, gold in targets.items()}
-    if sign := _overconfidence(judged, targets) or _late_forms_are_strangers(model, inputs, scores, targets, once):
+    if sign := _overconfidence(judged, targets) or _late_forms_are_strangers(
+        model, runtime, inputs, scores, targets, once
+    ):
         raise InputError(
             f"The vocabularies of {sample[0].source} do not fit {model.name}: on a sample of that file, {sign}. "
             "Give the very file that it was trained on, with its sentences in the same order."
@@ -66,7 +71,7 @@ def _overconfidence(scores: Arrays, targets: Arrays) -> str | None:
 
 
 def _late_forms_are_strangers(
-    model: Model, inputs: Arrays, scores: Arrays, targets: Arrays, once: list[bool]
+    model: Model, runtime: Runtime, inputs: Arrays, scores: Arrays, targets: Arrays, once: list[bool]
 ) -> str | None:
     """If only the file's beginning is in order, the common classes fit, but later forms get others' embeddings.
 
@@ -75,7 +80,7 @@ def _late_forms_are_strangers(
     if not (model.config.network.we_dim and targets):
         return None
     ids = inputs["form_ids"]
-    swapped = model.network.score(inputs | {"form_ids": np.where(ids > ROOT + 1, ids - 1, ids)})
+    swapped = runtime.score(inputs | {"form_ids": np.where(ids > ROOT + 1, ids - 1, ids)})
     rows = np.arange(len(once))
     harm = np.sum([scores[name][rows, gold] - swapped[name][rows, gold] for name, gold in targets.items()], axis=0)
     harm = harm[once]  # Forms that occur once have learned equally much, wherever in the file they are.

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from udpipe_future.features.arrays import Arrays
+from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import RESERVED, Vocabularies, Vocabulary
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.network.config import NetworkConfig
 from udpipe_future.original.arguments import hyperparameters
 from udpipe_future.original.weights import read_checkpoint
-from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import PathLike
 from udpipe_future.support.hardware import Hardware
@@ -40,7 +41,7 @@ def future_model(
         raise InputError(f"{prefix} was trained with other word vectors: their width differs by {abs(rest)}")
     config = ModelConfig(
         network=preset.network,
-        contextual=(ContextualInput(rest),) if rest else (),
+        contextual=(EmbedderRecord(dim=rest),) if rest else (),
         faithful=True,
         empty_lemmas=True,
     )
@@ -48,8 +49,7 @@ def future_model(
         config=config,
         vocabularies=vocabularies,
         word_vectors=vectors,
-        stored_weights=weights,
-        hardware=hardware,
+        weights=weights,
         name=str(prefix),
         notice=f"Imported from the UDPipe-Future checkpoint {prefix.name}, whose terms still apply.\n",
     )

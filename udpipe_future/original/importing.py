@@ -6,23 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from udpipe_future.features.arrays import Floats
+from udpipe_future.features.contextual import matching
 from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
+from udpipe_future.features.contextual.sources import FromEmbedders, open_caches
 from udpipe_future.original.arguments import future_parser
 from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import CHECKPOINT, future_model
 from udpipe_future.original.udpipe2 import OPTIONS, notices_in, udpipe2_model
-from udpipe_future.pipeline.annotation import Vectors
-from udpipe_future.pipeline.claim import claim, require_free
-from udpipe_future.pipeline.contextual import Embedders, require_fitting_caches
-from udpipe_future.pipeline.folder import save_model
-from udpipe_future.pipeline.model import ContextualInput, Model
+from udpipe_future.pipeline.folder import require_free, save_model, writing_model
+from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import PathLike
 from udpipe_future.support.hardware import Hardware
-from udpipe_future.support.progress import silent
 from udpipe_future.support.reading import read_lines
-from udpipe_future.training.data import open_examples
-from udpipe_future.training.examples import vectors_of
+from udpipe_future.training.examples import Example
 from udpipe_future.training.tokenizers import read_tokenizer
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.names import language_of
@@ -51,15 +50,16 @@ def import_model(source: Path, folder: Path, given: Supplements, overwrite: bool
         if given.train or given.word_vectors or given.train_caches:
             raise InputError(f"{source} is a UDPipe 2 model, which needs no training file and has no word vectors")
         model = udpipe2_model(source, given.hardware, given.without_dictionary)
-        _name_embedders(model, given, given.language)
+        model = _with_embedders(model, given, given.language)
     else:
         model = _import_future(source, given)
     if given.tokenizer:
-        model.tokenizers = dict.fromkeys(model.vocabularies.variants, read_tokenizer(given.tokenizer))
-    model.network  # noqa: B018 - building it checks every shape.
-    with claim(folder, overwrite=overwrite):
+        tokenizers = dict.fromkeys(model.vocabularies.variants, read_tokenizer(given.tokenizer))
+        model = dataclasses.replace(model, tokenizers=tokenizers)
+    Pipeline([model], given.hardware).start()  # Building the network checks every shape.
+    with writing_model(folder, overwrite=overwrite):
         save_model(model, folder)
-    if not all(part.embedder for part in model.config.contextual):
+    if not all(record.kind for record in model.config.contextual):
         log.warning("The model's embedder is unknown, so `predict` will need --cache. --contextual names it.")
     log.info("Saved %s. Its NOTICE has the terms of use.", folder)
 
@@ -74,30 +74,33 @@ def _import_future(source: Path, given: Supplements) -> Model:
     if word_vectors and not flags["embeddings"]:
         raise InputError(f"{source} was trained without word vectors; leave out --word-vectors")
     model, sentences = future_model(prefix, flags, train, word_vectors, given.hardware, given.encoding)
-    model.notice += notices_in(prefix.parent)
-    _name_embedders(model, given, given.language or language_of(train))
+    model = dataclasses.replace(model, notice=model.notice + notices_in(prefix.parent))
+    model = _with_embedders(model, given, given.language or language_of(train))
 
-    def vectors_at(indices: list[int]) -> Vectors:
-        if not given.train_caches:
-            return Embedders([model], given.contextual, given.hardware).vectors([sentences[i] for i in indices])[0]
-        files = [list(read_conllu(train, given.encoding))]
-        with open_examples(files, [given.train_caches], [], given.hardware, silent) as [examples]:
-            require_fitting_caches(model.config.contextual, examples[0].caches, model.name)
-            return vectors_of([examples[index].cut(len(sentences[index].words)) for index in indices])
+    pipeline = Pipeline([model], given.hardware, given.contextual)
 
-    require_fit(model, sentences, vectors_at if given.train_caches or given.contextual else None)
+    def vectors_at(indices: list[int]) -> list[Floats]:
+        with open_caches(given.train_caches) as caches:
+            if not caches:
+                embedders = pipeline.loader.load(model.config.contextual, True, model.name)
+                return FromEmbedders(embedders).vectors([sentences[index] for index in indices])
+            matching.require_fit(model.config.contextual, caches, model.name)
+            for cache in caches.caches:
+                cache.require_made_for(read_conllu(train, given.encoding), str(train))
+            return [Example(sentences[index], caches.caches, index).vectors() for index in indices]
+
+    require_fit(model, pipeline.start()[0], sentences, vectors_at if given.train_caches or given.contextual else None)
     return model
 
 
-def _name_embedders(model: Model, given: Supplements, language: str | None) -> None:
+def _with_embedders(model: Model, given: Supplements, language: str | None) -> Model:
     if not given.contextual:
-        return
+        return model
     requests = [EmbedderRequest.parse(text, language, faithful=True) for text in given.contextual]
     records = [load_embedder(request, given.hardware).record for request in requests]
     if (width := sum(record.dim for record in records)) != model.sizes.contextual:
         raise InputError(f"--contextual gives {width}-wide vectors, but {model.name} reads {model.sizes.contextual}")
-    inputs = tuple(ContextualInput(record.dim, record) for record in records)
-    model.config = dataclasses.replace(model.config, contextual=inputs)
+    return dataclasses.replace(model, config=dataclasses.replace(model.config, contextual=tuple(records)))
 
 
 def _find(name: str, prefix: Path, option: str) -> Path:

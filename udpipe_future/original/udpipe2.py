@@ -12,7 +12,7 @@ from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.vocabulary import RESERVED, Vocabularies, Vocabulary
 from udpipe_future.original.arguments import DEFAULT_WEMBEDDING_MODEL, hyperparameters
 from udpipe_future.original.weights import read_checkpoint
-from udpipe_future.pipeline.model import ContextualInput, Model, ModelConfig
+from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.errors import InputError, unreadable
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.presets import PRESETS
@@ -50,14 +50,13 @@ def udpipe2_model(folder: Path, hardware: Hardware, without_dictionary: bool = F
     embedder = wembedding_record(options.get("wembedding_model", DEFAULT_WEMBEDDING_MODEL), width)
     return Model(
         config=ModelConfig(
-            network=network, contextual=(ContextualInput(width, embedder),) if width else (), faithful=True
+            network=network, contextual=(embedder or EmbedderRecord(dim=width),) if width else (), faithful=True
         ),
         vocabularies=vocabularies,
         tokenizers={name: read_tokenizer(files[name]) for name in vocabularies.variants if name in files},
         consistent_feats=_read_feats_table(folder / "consistent_feats.table", vocabularies),
         notice=_NOTICE.format(name=folder.resolve().name) + notices_in(folder),
-        stored_weights=read_checkpoint(folder / "weights", network, hardware),
-        hardware=hardware,
+        weights=read_checkpoint(folder / "weights", network, hardware),
         name=str(folder),
     )
 

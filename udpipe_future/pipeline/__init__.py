@@ -1,1 +1,1 @@
-"""Trained models: their folder, and annotation with them."""
+"""Trained models, their folders, and the one pipeline that annotates with them."""

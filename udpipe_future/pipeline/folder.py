@@ -1,124 +1,191 @@
-"""A model as a folder of plain data. `config.json` arrives last, and its presence means a whole model."""
+"""A model on the disk is a folder of plain data. `docs/formats.md` describes its files.
+
+A new model is first written whole into a staging subfolder. Then the old `config.json` is deleted, and the new files
+move into place, with `config.json` last. If a kill interrupts that move, readers take the remaining files from the
+staging folder, and the next writer finishes the move. So the folder always holds one whole model.
+"""
 
 import contextlib
 import json
-import shutil
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from udpipe_future.features.contextual.statistics import VectorStatistics
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
+from udpipe_future.pipeline.migrations import migrated
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.errors import InputError, require_known_version, unreadable
-from udpipe_future.support.files import PathLike, printable, write_text
-from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.files import PathLike, move_into_place, printable, remove, write_text
+from udpipe_future.support.resume import discard_work, partial_work, work_folder
 
-FORMAT_NAME, FORMAT_VERSION = "udpipe-future model", 1
-CONFIG, VOCABULARIES, WEIGHTS = "config.json", "vocabularies.json", "weights.npz"
-FEATS_TABLE, NOTICE, TOKENIZER = "consistent_feats.npy", "NOTICE", "tokenizer-{}.udpipe"
-UNFINISHED = "unfinished"  # The subfolder of a job that has yet to deliver its model.
-STAGED = "model"  # In that, the new model's files.
+FORMAT_NAME = "udpipe-future model"
+FORMAT_VERSION = 2
 
+CONFIG = "config.json"
+VOCABULARIES = "vocabularies.json"
+WEIGHTS = "weights.npz"
+STATISTICS = "vector_statistics.npy"
+FEATS_TABLE = "consistent_feats.npy"
+TOKENIZER = "tokenizer-{}.udpipe"  # The number is the variant's.
+NOTICE = "NOTICE"
+TRAINING_RECORD = "training.json"
+LOGS = "logs"
+UNFINISHED = "unfinished"  # This subfolder holds the work of a running or interrupted job.
+STAGING = f"{UNFINISHED}/model"
 
-def save_model(model: Model, folder: Path, notes: Mapping[str, str] | None = None) -> None:
-    """A model that is already there stays until all of the new one is on the disk. `notes` are further files."""
-    staging = folder / UNFINISHED / STAGED
-    shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir(parents=True)
-
-    write_text(staging / VOCABULARIES, json.dumps(model.vocabularies.to_json(), ensure_ascii=False))
-    for number, variant in enumerate(model.vocabularies.variants):
-        if variant in model.tokenizers:
-            (staging / TOKENIZER.format(number)).write_bytes(model.tokenizers[variant])
-    if model.consistent_feats is not None:
-        np.save(staging / FEATS_TABLE, model.consistent_feats)
-    if model.word_vectors:
-        model.word_vectors.save(staging)
-    np.savez(staging / WEIGHTS, **model.weights)
-    checksums = {path.name: _crc32(path) for path in sorted(staging.iterdir())}
-    config = {"format": FORMAT_NAME, "version": FORMAT_VERSION, **model.config.to_json(), "crc32": checksums}
-    texts = {NOTICE: printable(model.notice), **(notes or {})}
-    for name in filter(texts.get, texts):
-        write_text(staging / name, texts[name])
-    write_text(staging / CONFIG, json.dumps(config | {"checksum": _checksum(config)}, indent=2) + "\n")
-
-    (folder / CONFIG).unlink(missing_ok=True)
-    deliver(folder)
-    for pattern in (FEATS_TABLE, NOTICE, WORDS_FILE, TABLE_FILE, TOKENIZER.format("[0-9]*")):
-        for path in folder.glob(pattern):
-            if path.name not in checksums and not texts.get(path.name):
-                path.unlink()
+# A model may lack these files, and must not inherit them from the model that it replaces.
+_OPTIONAL_FILES = (STATISTICS, FEATS_TABLE, TOKENIZER.format("[0-9]*"), WORDS_FILE, TABLE_FILE, NOTICE, TRAINING_RECORD)
 
 
-def deliver(folder: Path) -> None:
-    """Move a whole staged model into its place. If its job is killed midway, the next to come finishes the move."""
-    staging = folder / UNFINISHED / STAGED
-    is_own = not (staging.is_symlink() or staging.parent.is_symlink())  # Or a folder could take others' files.
-    if is_own and (staging / CONFIG).exists() and not (folder / CONFIG).exists():
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == CONFIG):
-            with contextlib.suppress(FileNotFoundError):  # Another process is doing the same.
-                path.replace(folder / path.name)
-
-
-def load_model(path: PathLike, hardware: Hardware | None = None, arrays: bool = True) -> Model:
-    """Without its `arrays`, a model is quick to read, and can only be described."""
+def load_model(path: PathLike) -> Model:
+    """Read a model's folder. A missing or damaged file is an error that names it."""
     folder = Path(path)
-    config, checksums, checksum = _read_config(folder)
-
-    def checked(name: str) -> Path:
-        if _crc32(folder / name) != checksums[name]:
-            raise InputError(f"{folder / name} is damaged or was changed: its checksum differs from {CONFIG}'s")
-        return folder / name
-
-    with unreadable(folder, "a whole model"):
-        vocabularies = Vocabularies.from_json(json.loads(checked(VOCABULARIES).read_bytes()))
-        names = {variant: TOKENIZER.format(number) for number, variant in enumerate(vocabularies.variants)}
-        model = Model(
-            config=config,
-            vocabularies=vocabularies,
-            tokenizers={variant: checked(name).read_bytes() for variant, name in names.items() if name in checksums},
-            notice=(folder / NOTICE).read_text(encoding="utf-8") if (folder / NOTICE).exists() else "",
-            hardware=hardware or Hardware(),
-            name=str(folder),
-            checksum=checksum,
-            files=[folder / name for name in (CONFIG, *checksums)],
-        )
-        if arrays:
-            with np.load(checked(WEIGHTS)) as weights:
-                model.stored_weights = dict(weights)
-            if TABLE_FILE in checksums:
-                model.word_vectors = WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
-            if FEATS_TABLE in checksums:
-                model.consistent_feats = np.load(checked(FEATS_TABLE))
-        return model
-
-
-def _read_config(folder: Path) -> tuple[ModelConfig, dict[str, int], str]:
-    """With the other files' checksums, and its own."""
-    deliver(folder)
-    if not (folder / CONFIG).is_file():
-        raise InputError(f"{folder} is not a model: {_why_not(folder)}")
-    with unreadable(folder / CONFIG, "a model's configuration"):
-        data = json.loads((folder / CONFIG).read_bytes())
+    config_file = _locate(folder, CONFIG)
+    if not config_file.is_file():
+        raise InputError(f"{folder} is not a model: {_why_not_a_model(folder)}")
+    with unreadable(config_file, "a model's configuration"):
+        data = json.loads(config_file.read_bytes())
         if data.get("format") != FORMAT_NAME:
             raise InputError(f"{folder} is not a model of udpipe-future")
         require_known_version(folder, data["version"], FORMAT_VERSION)
-        if (checksum := data.pop("checksum")) != _checksum(data):
-            raise InputError(f"{folder / CONFIG} is damaged or was changed: it does not have its own checksum")
-        return ModelConfig.from_json(data), dict(data["crc32"]), checksum
+        config = msgspec.convert(migrated(data), ModelConfig, strict=False)
+        checksums = msgspec.convert(data["crc32"], dict[str, int])
+
+    def checked(name: str) -> Path:
+        file = _locate(folder, name)
+        if _crc32(file) != checksums[name]:
+            raise InputError(f"{file} is damaged or was changed: its checksum differs from that in {CONFIG}")
+        return file
+
+    with unreadable(folder, "a whole model"), np.load(checked(WEIGHTS)) as weights:
+        vocabularies = Vocabularies.from_json(json.loads(checked(VOCABULARIES).read_bytes()))
+        tokenizers = {variant: TOKENIZER.format(number) for number, variant in enumerate(vocabularies.variants)}
+        notice = _locate(folder, NOTICE)
+        word_vectors = None
+        if TABLE_FILE in checksums:
+            word_vectors = WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
+        return Model(
+            config=config,
+            vocabularies=vocabularies,
+            weights=dict(weights),
+            word_vectors=word_vectors,
+            vector_statistics=VectorStatistics(*np.load(checked(STATISTICS))) if STATISTICS in checksums else None,
+            tokenizers={key: checked(name).read_bytes() for key, name in tokenizers.items() if name in checksums},
+            consistent_feats=np.load(checked(FEATS_TABLE)) if FEATS_TABLE in checksums else None,
+            notice=notice.read_text(encoding="utf-8") if notice.exists() else "",
+            name=str(folder),
+            checksum=_identity(data),
+            files=[folder / name for name in (CONFIG, *checksums)],
+        )
 
 
-def _checksum(config: Mapping[str, Any]) -> str:
-    """Of its values, so that it survives new line ends."""
-    return f"{zlib.crc32(json.dumps(config, sort_keys=True).encode()):08x}"
+def holds_model(folder: Path) -> bool:
+    """Tell whether the folder has a finished model."""
+    return _locate(folder, CONFIG).exists()
+
+
+def require_free(folder: Path, overwrite: bool) -> None:
+    """Refuse to write a model where there is already something to lose, unless `overwrite` allows it."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and a model is a folder")
+    content = {*folder.glob("*"), *partial_work(folder / UNFINISHED)} - {folder / UNFINISHED, folder / STAGING}
+    if not overwrite and (content or holds_model(folder)):
+        resume = "`resume=True` continues its training, and " if partial_work(folder / UNFINISHED) else ""
+        raise InputError(f"{folder} already exists: {resume}`overwrite=True` replaces it.")
+
+
+@contextlib.contextmanager
+def writing_model(folder: Path, *, overwrite: bool = False, resume: bool = False) -> Iterator[Path]:
+    """Lock the folder, and yield the subfolder for partial work. With `resume`, it holds an interrupted job's work."""
+    require_free(folder, overwrite or (resume and (folder / UNFINISHED).exists()))
+    is_new = not folder.exists()
+    try:
+        with work_folder(folder / UNFINISHED, folder) as work:
+            _finish_move(folder)
+            if not resume:
+                discard_work(work)
+            yield work
+    finally:
+        if is_new:
+            with contextlib.suppress(OSError):  # This removes only the empty folder of a job that failed early.
+                folder.rmdir()
+
+
+def save_model(model: Model, folder: Path, training_record: str = "") -> None:
+    """Write a model, inside `writing_model`. An earlier model stays usable until all of this one is on the disk."""
+    staging = folder / STAGING
+    staging.mkdir(parents=True)
+    write_text(staging / VOCABULARIES, json.dumps(model.vocabularies.to_json(), ensure_ascii=False))
+    np.savez(staging / WEIGHTS, allow_pickle=False, **model.weights)
+    for number, variant in enumerate(model.vocabularies.variants):
+        if variant in model.tokenizers:
+            (staging / TOKENIZER.format(number)).write_bytes(model.tokenizers[variant])
+    if model.word_vectors:
+        model.word_vectors.save(staging)
+    if model.vector_statistics:
+        np.save(staging / STATISTICS, model.vector_statistics)
+    if model.consistent_feats is not None:
+        np.save(staging / FEATS_TABLE, model.consistent_feats)
+    checksums = {path.name: _crc32(path) for path in sorted(staging.iterdir())}
+
+    # Prediction does not depend on these two, so they have no checksums.
+    for name, text in ((NOTICE, printable(model.notice)), (TRAINING_RECORD, training_record)):
+        if text:
+            write_text(staging / name, text)
+    config = {"format": FORMAT_NAME, "version": FORMAT_VERSION, **msgspec.to_builtins(model.config), "crc32": checksums}
+    write_text(staging / CONFIG, json.dumps(config, indent=2) + "\n")
+
+    stale = [path for name in _OPTIONAL_FILES for path in folder.glob(name) if not (staging / path.name).exists()]
+    (folder / CONFIG).unlink(missing_ok=True)
+    for path in stale:
+        path.unlink()
+    if not training_record:
+        remove_logs(folder)
+    _finish_move(folder)
+
+
+def remove_logs(folder: Path) -> None:
+    """Delete the TensorBoard logs of an earlier training, and nothing else that the user keeps beside them."""
+    for path in (folder / LOGS).glob("events.out.tfevents.*"):
+        path.unlink()
+    with contextlib.suppress(OSError):
+        (folder / LOGS).rmdir()
+
+
+def _is_moving(folder: Path) -> bool:
+    """Tell whether a whole new model has begun to move into place. A link could point at another model's files."""
+    is_linked = (folder / UNFINISHED).is_symlink() or (folder / STAGING).is_symlink()
+    return not (folder / CONFIG).exists() and not is_linked and (folder / STAGING / CONFIG).exists()
+
+
+def _locate(folder: Path, name: str) -> Path:
+    """Return the path of one of the model's files, which may not have left the staging folder yet."""
+    staged = folder / STAGING / name
+    return staged if _is_moving(folder) and staged.exists() else folder / name
+
+
+def _finish_move(folder: Path) -> None:
+    """Move a whole staged model into place, and delete an incomplete one."""
+    if _is_moving(folder):
+        for path in sorted((folder / STAGING).iterdir(), key=lambda path: path.name == CONFIG):
+            move_into_place(path, folder / path.name)
+    remove(folder / STAGING)
+
+
+def _identity(config: dict[str, Any]) -> str:
+    """Return a checksum of the whole model. Format 1 stored this value inside the configuration."""
+    values = {name: value for name, value in config.items() if name != "checksum"}
+    return f"{zlib.crc32(json.dumps(values, sort_keys=True).encode()):08x}"
 
 
 def _crc32(path: Path) -> int:
-    """Several times faster than a hash, which matters for a gigabyte of word vectors."""
+    """Return a file's CRC-32. It is several times faster than a hash, which matters for a gigabyte of word vectors."""
     if path.exists() and not path.is_file():  # A link to a device would never end.
         raise InputError(f"{path} is not a plain file")
     value = 0
@@ -128,7 +195,7 @@ def _crc32(path: Path) -> int:
     return value
 
 
-def _why_not(folder: Path) -> str:
+def _why_not_a_model(folder: Path) -> str:
     if not folder.is_dir():
         return "there is no such folder"
     if (folder / UNFINISHED).exists():

@@ -1,107 +1,86 @@
-"""A trained model in memory."""
+"""A trained model in memory. It is only data: a `Pipeline` decides where and how it runs."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from udpipe_future.decoding.calibration import Calibration
+from udpipe_future.features.arrays import Arrays
 from udpipe_future.features.batches import Featurizer
-from udpipe_future.features.contextual.attention import COLUMNS_PER_HEAD
 from udpipe_future.features.contextual.embedder import EmbedderRecord
-from udpipe_future.features.vocabulary import CLASSES, Vocabularies
+from udpipe_future.features.contextual.statistics import VectorStatistics
+from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import WordVectors
-from udpipe_future.network import backend
 from udpipe_future.network.config import NetworkConfig, Sizes
-from udpipe_future.support.hardware import Hardware
-
-if TYPE_CHECKING:
-    from udpipe_future.network.network import Network
-
-
-@dataclass(frozen=True)
-class ContextualInput:
-    dim: int
-    embedder: EmbedderRecord | None = None  # Unknown for a model trained from the original's caches.
-
-    @property
-    def heads(self) -> int:
-        return self.embedder.attention_heads if self.embedder else 0
+from udpipe_future.treebank.outputs import OUTPUTS, Output
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
+    """The settings of a model, as its `config.json` holds them."""
+
     network: NetworkConfig
-    contextual: tuple[ContextualInput, ...] = ()
-    faithful: bool = False  # It and its embedders compute in float32, as the original does.
-    empty_lemmas: bool = False  # See `Decoder`.
-    calibration: dict[str, Calibration] = field(default_factory=dict)  # By column.
-
-    def to_json(self) -> dict[str, Any]:
-        return dict(msgspec.to_builtins(self))
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "ModelConfig":
-        return cls(
-            network=msgspec.convert(data["network"], NetworkConfig, strict=False),
-            contextual=tuple(
-                ContextualInput(item["dim"], item["embedder"] and msgspec.convert(item["embedder"], EmbedderRecord))
-                for item in data["contextual"]
-            ),
-            faithful=data["faithful"],
-            empty_lemmas=data["empty_lemmas"],
-            calibration={column: Calibration(*pair) for column, pair in data["calibration"].items()},
-        )
+    contextual: tuple[EmbedderRecord, ...] = ()  # The embedders whose vectors it reads, in the order of their columns.
+    max_contextual_rms: float | None = None  # Larger vectors are scaled down; see `VectorStatistics.scales`.
+    faithful: bool = False  # The network and its embedders compute as the original does, in float32.
+    empty_lemmas: bool = False  # The original's decoding may write an empty lemma; see `Decoder`.
+    default_variant: str | None = None  # It is used where nothing names a variant. None means the first.
+    calibration: dict[str, Calibration] = field(default_factory=dict)  # The key is the output's column.
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
-    """Its network is built, and TensorFlow loaded, at first use."""
+    """Everything that annotation depends on, except the encoders."""
 
     config: ModelConfig
     vocabularies: Vocabularies
+    weights: Arrays = field(default_factory=dict)  # A model that is yet to be trained has none.
     word_vectors: WordVectors | None = None
-    tokenizers: dict[str, bytes] = field(default_factory=dict)  # `ufal.udpipe` models, by variant.
-    consistent_feats: NDArray[np.bool_] | None = None
-    notice: str = ""  # The licence and origin of imported weights.
-    stored_weights: dict[str, Any] | None = None  # What the network starts from; None for random ones.
-    hardware: Hardware = field(default_factory=Hardware)
-    training: bool = False  # Whether its weights are to change.
+    vector_statistics: VectorStatistics | None = None  # They describe the contextual vectors of its training data.
+    tokenizers: Mapping[str, bytes] = field(default_factory=dict)  # Each variant may have a `ufal.udpipe` model.
+    consistent_feats: NDArray[np.bool_] | None = None  # Only imported models have this table; see `Decoder`.
+    notice: str = ""  # The licence and the origin of imported weights.
+
+    # These three describe the folder that the model was loaded from.
     name: str = "the model"
-    checksum: str = ""  # Of the folder that it was loaded from.
-    files: Sequence[Path] = ()  # Those that it was read from.
+    checksum: str = ""
+    files: Sequence[Path] = ()
+
+    @property
+    def outputs(self) -> list[Output]:
+        """What the model predicts, in the order of decoding."""
+        return [output for name, output in OUTPUTS.items() if name in self.config.network.outputs]
+
+    @property
+    def default_variant(self) -> str:
+        """The treebank whose conventions the model follows unless it is told otherwise."""
+        return self.config.default_variant or self.vocabularies.variants[0]
 
     @functools.cached_property
-    def network(self) -> "Network":
-        placement = backend.start(self.hardware, may_reduce_precision=not (self.config.faithful or self.training))
-        from udpipe_future.network.network import Network
-
-        network = Network(self.config.network, self.sizes, placement, self.stored_weights, self.training)
-        self.stored_weights = None
-        return network
-
-    @property
-    def weights(self) -> dict[str, Any]:
-        return self.stored_weights or self.network.get_weights()
-
-    @property
     def featurizer(self) -> Featurizer:
+        """The object that turns sentences into this model's inputs."""
+        config = self.config
+        scales = None
+        if self.vector_statistics and config.max_contextual_rms:
+            scales = self.vector_statistics.scales(config.contextual, config.max_contextual_rms)
         return Featurizer(
             vocabularies=self.vocabularies,
             word_vectors=self.word_vectors,
-            contextual_parts=[(part.dim, part.heads) for part in self.config.contextual],
-            max_form_len=self.config.network.max_form_len,
-            contextual_float16=bool(self.config.network.contextual_float16),
+            max_form_len=config.network.max_form_len,
+            contextual=config.contextual,
+            contextual_float16=config.network.contextual_float16,
+            contextual_scales=scales,
+            attention_exponent=config.network.constants.attention_exponent,
         )
 
     @property
     def sizes(self) -> Sizes:
-        vocabularies, heads = self.vocabularies, sum(part.heads for part in self.config.contextual)
+        """The dimensions of the network that follow from the vocabularies and the frozen inputs."""
+        vocabularies = self.vocabularies
         return Sizes(
             forms=len(vocabularies.forms),
             characters=len(vocabularies.characters),
@@ -109,11 +88,6 @@ class Model:
             classes={name: len(classes) for name, classes in vocabularies.classes.items()},
             features=vocabularies.feature_ids(),
             word_vectors=self.word_vectors.dim if self.word_vectors else 0,
-            contextual=sum(part.dim for part in self.config.contextual) - heads * COLUMNS_PER_HEAD,
-            attention_heads=heads,
+            contextual=sum(record.vector_dim for record in self.config.contextual),
+            attention_heads=sum(record.attention_heads for record in self.config.contextual),
         )
-
-    @property
-    def columns(self) -> list[str]:
-        """The attributes of `Word` that it predicts."""
-        return [CLASSES.get(output, "head") for output in self.config.network.outputs]

@@ -1,113 +1,307 @@
-"""The object that `udpipe_future.load` returns."""
+"""The one annotator. The command line, Python, the server, dev scoring and teachers all use `Pipeline.stream`."""
 
+import functools
+import itertools
+import logging
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypedDict, Unpack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
-from udpipe_future.pipeline.annotation import Decoding, Options, Vectors, annotate, variant_for
-from udpipe_future.pipeline.contextual import Embedders
+from udpipe_future.features.contextual.loading import EmbedderLoader
+from udpipe_future.features.contextual.sources import VectorSource, open_caches
+from udpipe_future.pipeline.batch import BATCH_WORDS, fill_batch, plan_batches
+from udpipe_future.pipeline.contextual_inputs import ContextualInputs
+from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.given import cleared
 from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.options import Options
+from udpipe_future.runtime.protocol import Runtime
+from udpipe_future.runtime.starting import start_runtime
 from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, printable
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.streams import chunks
+from udpipe_future.support.validation import as_paths, validated
+from udpipe_future.treebank.checks import tree_problems
 from udpipe_future.treebank.document import Document
+from udpipe_future.treebank.names import treebank_name
+from udpipe_future.treebank.outputs import HEAD, OUTPUTS, annotated_outputs
 from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.tokenizer import Tokenizer
-from udpipe_future.treebank.word_lists import require_usable, sentence_of
+from udpipe_future.treebank.word_lists import sentences_of
 
-# Raw text, the words of one sentence, or sentences, each as words or as a `Sentence`.
+log = logging.getLogger(__name__)
+
+# An input is raw text, the words of one sentence, or several sentences, each as its words or as a `Sentence`.
 Input = str | Sentence | Sequence[str] | Iterable[Sequence[str] | Sentence]
 
-CHUNK_WORDS = 8000  # Sorted by length together. It bounds the memory, whatever the input's size.
-
-
-class Choices(TypedDict, total=False):
-    """The fields of `Options`, as keywords."""
-
-    decoding: Decoding
-    keep_given: bool
-    confidence: bool
-    variant: str | None
-    tag: bool
-    parse: bool
+CHUNK_WORDS = 8000  # So many words are sorted by length together. This bounds the memory, whatever the input's size.
 
 
 class Pipeline:
-    """Annotates text with a model or an ensemble. Several threads may call it at once."""
+    """It annotates text with a model, or with an ensemble of models. `udpipe_future.load` returns one.
 
-    def __init__(self, models: Sequence[Model], contextual: Sequence[str] = ()) -> None:
+    Several threads may call one pipeline at once, and it can be pickled.
+
+    Example:
+        ```python
+        nlp = udpipe_future.load("models/en")
+        for sentence in nlp("The dog sleeps. A cat waits."):
+            print([(word.form, word.upos, word.head) for word in sentence.words])
+        ```
+    """
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        hardware: Hardware | None = None,
+        contextual: Sequence[str] = (),
+        allow_unused: bool = False,
+        runtimes: Sequence[Runtime] = (),
+    ) -> None:
+        """`EmbedderLoader` explains `contextual` and `allow_unused`. Training passes its own network as `runtimes`."""
         for other in models[1:]:
             _require_same_outputs(models[0], other)
-        if contextual and not any(model.config.contextual for model in models):
-            raise InputError(f"{models[0].name} has no contextual input, so --contextual does not apply")
+        if contextual and not (allow_unused or any(model.config.contextual for model in models)):
+            raise InputError(f"{models[0].name} has no contextual input, so `contextual=` does not apply")
         self.models = models
-        self.embedders = Embedders(models, contextual, models[0].hardware)
+        self.hardware = hardware or Hardware()
+        self.loader = EmbedderLoader(hardware=self.hardware, copies=contextual, allow_unused=allow_unused)
+        self._contextual = ContextualInputs(models, self.loader)
+        self._runtimes = runtimes
         self._tokenizers: dict[str, Tokenizer] = {}
         self._lock = threading.Lock()
+        self._logged: set[str] = set()
+        # With two batches under way, the cores have work while one of them is being decoded in Python.
+        self._workers = ThreadPoolExecutor(min(2, self.hardware.cores))
 
-    def __call__(self, text: Input, **choices: Unpack[Choices]) -> Document:
-        return next(self.pipe([text], **choices))
+    def __call__(self, text: Input, *, cache: PathLike | Sequence[PathLike] = (), **options: Any) -> Document:
+        """Annotate one input, which is not changed.
+
+        Args:
+            text: Raw text, the words of one sentence, a list of such lists, or `Sentence` objects.
+            cache: One or several caches that hold the contextual vectors of these sentences. Without them, the
+                model's embedders compute the vectors.
+            **options: The fields of [`Options`][udpipe_future.pipeline.options.Options], such as `confidence=True`.
+
+        Returns:
+            The annotated sentences.
+
+        Example:
+            ```python
+            document = nlp(udpipe_future.read("test.conllu"), cache="test.conllu.npz")
+            print(document.conllu())
+            ```
+        """
+        [document] = self.pipe([text], cache=cache, **options)
+        return document
 
     def pipe(
-        self, texts: Iterable[Input], batch_words: int = CHUNK_WORDS, **choices: Unpack[Choices]
+        self,
+        texts: Iterable[Input],
+        batch_words: int = CHUNK_WORDS,
+        *,
+        cache: PathLike | Sequence[PathLike] = (),
+        **options: Any,
     ) -> Iterator[Document]:
-        """A document for each input, lazily. It reads about `batch_words` ahead."""
+        """Annotate many inputs lazily. This is much faster than calling the pipeline on each of many short texts.
+
+        Args:
+            texts: The inputs, each of which is what calling the pipeline takes.
+            batch_words: About so many words are annotated together. Up to twice as many are read in advance.
+            cache: Caches that hold the contextual vectors of the sentences of all the inputs, one after another.
+            **options: The fields of [`Options`][udpipe_future.pipeline.options.Options].
+
+        Yields:
+            A document for each input.
+
+        Example:
+            ```python
+            for document in nlp.pipe(["The dog sleeps.", "A cat waits."]):
+                print(document[0].words[1].lemma)
+            ```
+        """
         if isinstance(texts, str):
             raise InputError("pipe takes a stream of texts; for one text, call the model itself")
-        options = Options(**choices)
-        documents = (self._sentences(text, options) for text in texts)
-        for chunk in chunks(documents, lambda document: 1 + sum(map(word_count, document)), batch_words):
-            parts = chunks((sentence for document in chunk for sentence in document), word_count, CHUNK_WORDS)
-            results = (s for part in parts for s in self.annotate(part, self.embedders.vectors(part), options))
-            for document in chunk:
-                yield Document(next(results) for _ in document)
+        chosen = validated(Options, options)
+        documents, read_ahead = itertools.tee(self._sentences_of(text, chosen) for text in texts)
+        with open_caches(as_paths("cache", cache)) as source:
+            annotated = self.stream(itertools.chain.from_iterable(read_ahead), chosen, source, chunk_words=batch_words)
+            sentences = itertools.chain.from_iterable(annotated)
+            for document in documents:
+                yield Document(itertools.islice(sentences, len(document)))
+            next(sentences, None)  # At its end, the stream checks that no vectors are left over.
 
     def annotate(
-        self, sentences: Sequence[Sentence], contextual: Sequence[Vectors], options: Options
+        self, sentences: Iterable[Sentence], options: Options, source: VectorSource | None = None
     ) -> list[Sentence]:
-        self.build_networks()
-        return annotate(self.models, sentences, contextual, options)
+        """Return all that `stream` yields, as one list."""
+        return [sentence for chunk in self.stream(sentences, options, source) for sentence in chunk]
 
-    def build_networks(self) -> str:
-        """Says where they run."""
+    def stream(
+        self,
+        sentences: Iterable[Sentence | None],
+        options: Options,
+        source: VectorSource | None = None,
+        *,
+        first: int = 0,
+        chunk_words: int = CHUNK_WORDS,
+    ) -> Iterator[list[Sentence]]:
+        """Yield annotated copies of the sentences, a chunk at a time.
+
+        While worker threads annotate one chunk, the calling thread reads and embeds the next.
+
+        Args:
+            sentences: A None among them says that the input has paused. All before it is then yielded at once.
+            options: The user's choices.
+            source: The sentences' contextual vectors. By default, the models' embedders compute them.
+            first: The number of sentences that the source has before these, when a job is resumed.
+            chunk_words: The size of a chunk.
+        """
+        place = "the input"
+        for is_pause, run in itertools.groupby(sentences, lambda sentence: sentence is None):
+            if is_pause:
+                continue
+            collect_previous = None
+            for chunk in chunks(filter(None, run), word_count, min(chunk_words, CHUNK_WORDS)):
+                collect = self._submit(chunk, first, options, source)
+                first += len(chunk)
+                place = chunk[-1].source
+                if collect_previous:
+                    yield collect_previous()
+                # Overlapping gains nothing for a lone batch, and takes more threads than a constrained pipeline has.
+                is_overlapped = self.hardware.is_unconstrained and sum(map(word_count, chunk)) > BATCH_WORDS
+                collect_previous = collect if is_overlapped else None
+                if not is_overlapped:
+                    yield collect()
+            if collect_previous:
+                yield collect_previous()
+        if source:
+            source.require_length(first, place)
+
+    def start(self) -> Sequence[Runtime]:
+        """Start the models' networks now, and not at first use."""
         with self._lock:
-            networks = [model.network for model in self.models]
-        return networks[0].placement.description
+            if not self._runtimes:
+                self._runtimes = [
+                    start_runtime(
+                        model.config.network, model.sizes, model.weights, self.hardware, model.config.faithful
+                    )
+                    for model in self.models
+                ]
+                log.info("Predicting on %s", self._runtimes[0].description)
+        return self._runtimes
 
-    def tokenizer(self, options: Options) -> Tokenizer:
+    def tokenizer(self, options: Options, source: str = "input") -> Tokenizer:
+        """Return the tokenizer for raw text. The options, or else the name of the text's file, choose its variant."""
         model = self.models[0]
-        variant = variant_for(model, Sentence([]), options)
+        variant = self._variant_of(Sentence([], source=source), options)
         if variant not in model.tokenizers:
-            raise InputError(f"{model.name} has no tokenizer, so it cannot read raw text. Give it words or CoNLL-U.")
+            problem = f"{model.name} has no tokenizer"
+            if model.tokenizers:
+                problem += f" for the variant {variant!r} (it has one for {', '.join(model.tokenizers)})"
+            raise InputError(f"{problem}, so it cannot read raw text. Give it words or CoNLL-U.")
         if variant not in self._tokenizers:
             self._tokenizers[variant] = Tokenizer(model.tokenizers[variant], f"The tokenizer of {model.name}")
         return self._tokenizers[variant]
 
-    def _sentences(self, text: Input, options: Options) -> list[Sentence]:
-        if isinstance(text, str):
-            if surrogate := re.search("[\ud800-\udfff]", text):
-                raise InputError(f"Character {surrogate.start()} of the text is a lone surrogate, which is not Unicode")
-            return list(split_text(pieces_of(text), self.tokenizer(options)))
-        items: list[Sequence[str] | Sentence] = [text] if isinstance(text, Sentence) else list(text)
-        if any(isinstance(item, str) for item in items):
-            items = [items]  # type: ignore[list-item]
-        sentences = []
-        for number, item in enumerate(items, 1):
-            if isinstance(item, Sentence):
-                require_usable(item)
-            sentences.append(item if isinstance(item, Sentence) else sentence_of(item, str(number), line=number))
-        return sentences
+    @classmethod
+    def load(cls, paths: Sequence[PathLike], hardware: Hardware, contextual: Sequence[str] = ()) -> "Pipeline":
+        """Read the folders of an ensemble, or of one model. `contextual` names local copies of their encoders."""
+        return cls([load_model(path) for path in paths], hardware, contextual)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle only the data. The runtimes, embedders and threads are started again where it is unpickled."""
+        return Pipeline, (self.models, self.hardware, self.loader.copies, self.loader.allow_unused)
+
+    def _submit(
+        self, chunk: list[Sentence], first: int, options: Options, source: VectorSource | None
+    ) -> Callable[[], list[Sentence]]:
+        """Hand a chunk's batches to the workers, and return the function that waits for the annotated copies."""
+        results = self._prepared(chunk, options)
+        vectors = self._contextual.vectors(chunk, first, source)
+        runtimes = self.start()
+
+        def fill(indices: list[int]) -> None:
+            own_vectors = [[rows[index] for index in indices] if rows else [] for rows in vectors]
+            fill_batch([results[index] for index in indices], own_vectors, self.models, runtimes, options)
+
+        batches = plan_batches(chunk)
+        # A lone batch runs in the calling thread, which saves a short request the switch to another.
+        filled = self._workers.map(fill, batches) if len(batches) > 1 else map(fill, batches)
+
+        def collect() -> list[Sentence]:
+            list(filled)
+            for sentence, result in zip(chunk, results, strict=True):
+                result.variant = sentence.variant
+            return results
+
+        return collect
+
+    def _prepared(self, chunk: Sequence[Sentence], options: Options) -> list[Sentence]:
+        """Return copies of the sentences without what is to be predicted, each with a variant that the model knows."""
+        model = self.models[0]
+        outputs = [output for output in model.outputs if options.asks_for(output)]
+        copied = annotated_outputs(chunk, (output for output in OUTPUTS.values() if output not in outputs))
+        if copied and not options.keep_given:
+            columns = ", ".join(output.column.upper() for output in copied)
+            self._log_once(f"Not predicted, and copied from the input: {columns}", logging.WARNING)
+        results = []
+        for sentence in chunk:
+            if options.keep_given and HEAD in outputs:
+                for problem in tree_problems(sentence, model.config.network.single_root):
+                    raise InputError(f"{problem}, so no tree can keep the given heads")
+            result = cleared(sentence, outputs, options)
+            result.variant = self._variant_of(sentence, options)
+            results.append(result)
+        return results
+
+    def _variant_of(self, sentence: Sentence, options: Options) -> str:
+        """The options choose the variant, else the sentence's comment, else its file's name, else the model."""
+        model = self.models[0]
+        known = model.vocabularies.variants
+        name = printable(options.variant) if options.variant else sentence.variant
+        if name in known:
+            return name
+        # The original ignores a comment that names an unknown variant, and a model of one treebank has no use for it.
+        if options.variant or (name and len(known) > 1 and options.decoding != "original"):
+            place = "" if options.variant else f"{sentence.place()}: "
+            choices = f"its variants are {', '.join(known)}" if any(known) else "it was trained on one treebank"
+            raise InputError(f"{place}{model.name} has no variant {name!r}; {choices}")
+        if len(known) > 1 and not name:
+            if _treebank_name(sentence.source) in known:
+                return _treebank_name(sentence.source)
+            choices = f"`variant=` chooses among {', '.join(known)}"
+            self._log_once(f"Using the variant {model.default_variant!r}; {choices}", logging.INFO)
+        return model.default_variant
+
+    def _sentences_of(self, text: Input, options: Options) -> list[Sentence]:
+        if not isinstance(text, str):
+            return sentences_of(text)
+        if surrogate := re.search("[\ud800-\udfff]", text):
+            raise InputError(f"Character {surrogate.start()} of the text is a lone surrogate, which is not Unicode")
+        return list(split_text(pieces_of(text), self.tokenizer(options)))
+
+    def _log_once(self, message: str, level: int) -> None:
+        if message not in self._logged:
+            self._logged.add(message)
+            log.log(level, "%s", message)
+
+
+_treebank_name = functools.lru_cache(treebank_name)  # All the sentences of a file ask for the same name.
 
 
 def word_count(sentence: Sentence) -> int:
+    """Return the size by which sentences are grouped into chunks."""
     return len(sentence.words)
 
 
 def _require_same_outputs(first: Model, other: Model) -> None:
     def outputs(model: Model) -> object:
-        vocabularies = model.vocabularies
-        return set(model.columns), vocabularies.classes, vocabularies.variants
+        return model.outputs, model.vocabularies.classes, model.vocabularies.variants
 
     if outputs(first) != outputs(other):
         raise InputError(

@@ -12,8 +12,8 @@ from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc
 
-from udpipe_future.pipeline.folder import load_model
 from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS
 
@@ -37,7 +37,7 @@ _GAP = re.compile(f"[{GAP_CHARACTERS}]+")
 def make_component(
     nlp: Language, name: str, model: str, tokenize: bool, variant: str | None, contextual: list[str]
 ) -> "Component":
-    return Component(Pipeline([load_model(model)], contextual), tokenize, variant)
+    return Component(Pipeline.load([model], Hardware(), contextual), tokenize, variant)
 
 
 class Component:

@@ -13,7 +13,6 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
-from udpipe_future import __version__
 from udpipe_future.server import formats, openapi, replies
 from udpipe_future.server.batcher import Batcher
 from udpipe_future.server.catalogue import Catalogue
@@ -22,6 +21,7 @@ from udpipe_future.server.limits import Admission, Limits
 from udpipe_future.server.metrics import Metrics
 from udpipe_future.server.parameters import Parameters
 from udpipe_future.server.processing import Task
+from udpipe_future.support.version import VERSION
 
 PAGE = Path(__file__).with_name("page")
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; style-src-attr 'unsafe-inline'; img-src data:"}
@@ -40,7 +40,7 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
         batcher.close()
 
     app = FastAPI(
-        title="udpipe-future", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None,
+        title="udpipe-future", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None,
         redirect_slashes=False,
     )  # fmt: skip
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from udpipe_future.pipeline.annotation import Options
+from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline, word_count
 from udpipe_future.treebank.sentence import Sentence
 
@@ -84,7 +84,7 @@ class Batcher:
             return
         pipeline, sentences = pieces[0].pipeline, [sentence for piece in pieces for sentence in piece.sentences]
         try:
-            results = iter(pipeline.annotate(sentences, pipeline.embedders.vectors(sentences), pieces[0].options))
+            results = iter(pipeline.annotate(sentences, pieces[0].options))
         except Exception as error:
             if len(pieces) == 1:
                 pieces[0].future.set_exception(error)

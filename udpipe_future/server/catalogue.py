@@ -81,12 +81,9 @@ class Catalogue:
         return pipeline
 
     def _load(self, folder: Path) -> Pipeline:
-        model = load_model(folder, self._hardware)
-        kinds = {part.embedder and part.embedder.kind for part in model.config.contextual}
-        named = [text for text in self._contextual if None in kinds or text.partition(":")[0] in kinds]
-        pipeline = Pipeline([model], named)
+        pipeline = Pipeline([load_model(folder)], self._hardware, self._contextual, allow_unused=True)
         pipeline(["."])  # Loads its encoders and traces its network.
-        log.info("Loaded %s on %s", folder, pipeline.build_networks())
+        log.info("Loaded %s", folder)
         return pipeline
 
 
@@ -94,7 +91,7 @@ def _entries(text: str) -> list[Entry]:
     """Unless a variant is chosen, each one is a model of its own, named NAME-VARIANT and VARIANT."""
     given, _, place = ("", "", text) if Path(text).is_dir() or "=" not in text else text.partition("=")
     path, _, chosen = (place, "", "") if Path(place).is_dir() or "@" not in place else place.rpartition("@")
-    model, folder = load_model(path, arrays=False), Path(path).resolve()
+    model, folder = load_model(path), Path(path).resolve()
     names, variants = (
         list(filter(None, given.split(":"))) or [Path(path).name or folder.name],
         model.vocabularies.variants,

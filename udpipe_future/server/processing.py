@@ -6,7 +6,7 @@ import pickle
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import dataclass
 
-from udpipe_future.pipeline.annotation import Options
+from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline, word_count
 from udpipe_future.server import formats
 from udpipe_future.server.batcher import ROUND_WORDS, Batcher

@@ -5,9 +5,9 @@ import json
 from collections.abc import AsyncGenerator, Iterable
 from typing import Any
 
-from udpipe_future import __version__
 from udpipe_future.server.catalogue import Entry
 from udpipe_future.support.errors import InputError
+from udpipe_future.support.version import VERSION
 from udpipe_future.treebank.formats import CONFIDENCE_KEYS
 from udpipe_future.treebank.sentence import Sentence, Word, attributes_of
 from udpipe_future.treebank.svg import Tree, trees_svg
@@ -19,7 +19,7 @@ MAX_DRAWN_WORDS = 10_000
 
 async def as_json(results: AsyncGenerator[str], entry: Entry, with_comments: bool) -> AsyncGenerator[str]:
     """The object is closed only after the last piece, so a reply that broke off is not valid JSON."""
-    comments = {"generator": f"udpipe-future {__version__}", "udpipe_model": entry.name}
+    comments = {"generator": f"udpipe-future {VERSION}", "udpipe_model": entry.name}
     comments |= {"udpipe_model_licence": entry.licence} if entry.licence else {}
     header = "".join(f"# {key} = {value}\n" for key, value in comments.items()) * with_comments
     opening = json.dumps({"model": entry.name, "acknowledgements": ACKNOWLEDGEMENTS, "result": ""}).removesuffix('"}')

@@ -1,4 +1,4 @@
-"""Running the stages of a stream side by side."""
+"""Tools for iterators that are too long to hold, or that may pause."""
 
 import contextlib
 import queue
@@ -8,32 +8,35 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 0.1
+IDLE_SECONDS = 0.1  # An input that gives nothing for so long has paused.
 
 
 def in_background(items: Iterable[T], ahead: int) -> Iterator[T | None]:
-    """The items, made by another thread up to `ahead` in advance. None marks the start of a pause."""
-    made: queue.Queue[tuple[str, Any]] = queue.Queue(ahead)
+    """Read up to `ahead` items in advance, in another thread, and yield None at the start of each pause.
+
+    The None lets a consumer answer what it has so far, while a pipe keeps it waiting for more.
+    """
+    messages: queue.Queue[tuple[str, Any]] = queue.Queue(ahead)
     abandoned = threading.Event()
 
     def produce() -> None:
         try:
             for item in items:
-                made.put(("item", item))
+                messages.put(("item", item))
                 if abandoned.is_set():
                     return
-            made.put(("end", None))
+            messages.put(("end", None))
         except BaseException as error:
-            made.put(("error", error))
+            messages.put(("error", error))
 
     threading.Thread(target=produce, daemon=True).start()
     try:
         while True:
             try:
-                kind, content = made.get(timeout=IDLE_SECONDS)
+                kind, content = messages.get(timeout=IDLE_SECONDS)
             except queue.Empty:
                 yield None
-                kind, content = made.get()
+                kind, content = messages.get()
             if kind == "end":
                 return
             if kind == "error":
@@ -42,19 +45,19 @@ def in_background(items: Iterable[T], ahead: int) -> Iterator[T | None]:
     finally:
         abandoned.set()
         with contextlib.suppress(queue.Empty):
-            made.get_nowait()  # Frees a producer that is waiting for room.
+            messages.get_nowait()  # This frees a producer that is waiting for room in the queue.
 
 
-def chunks(items: Iterable[T | None], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
-    """Consecutive items, cut off as soon as their sizes add up to the limit, or at a None."""
+def chunks(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Group consecutive items. A chunk ends as soon as the sizes of its items add up to the limit."""
     chunk: list[T] = []
     total = 0
     for item in items:
-        if item is not None:
-            chunk.append(item)
-            total += size(item)
-        if chunk and (item is None or total >= limit):
+        chunk.append(item)
+        total += size(item)
+        if total >= limit:
             yield chunk
-            chunk, total = [], 0
+            chunk = []
+            total = 0
     if chunk:
         yield chunk

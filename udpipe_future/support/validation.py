@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
@@ -47,3 +47,22 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"A {type(value).__name__} is not accepted")
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return an argument that may be None, one value or several values as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def as_path(name: str, value: Any) -> str:
+    """Return the argument `name` as a path, or refuse it briefly. It might be a whole treebank in memory."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"`{name}=` takes the path of a file, and was given a {type(value).__name__}")
+    return str(os.fspath(value))
+
+
+def as_paths(name: str, value: Any) -> list[str]:
+    """Return the argument `name`, which may be None, one path or several, as a list of paths."""
+    return [as_path(name, item) for item in as_list(value)]

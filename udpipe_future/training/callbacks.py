@@ -1,7 +1,9 @@
-"""What happens around the steps of `fit`."""
+"""The Keras callbacks that set the learning rate, and that score, save and log each epoch."""
 
 import logging
 import math
+import shutil
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,10 +11,9 @@ from typing import Any
 
 import keras
 import numpy as np
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.record_writer import RecordWriter
+import tensorflow as tf
 
-from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.progress import Progress
 from udpipe_future.training.checkpoint import TrainingState
@@ -24,11 +25,12 @@ Logs = dict[str, Any]
 
 
 class FollowSchedule(keras.callbacks.Callback):
-    """Sets each step's learning rate, and reports progress."""
+    """It sets each step's learning rate, and reports progress."""
 
     def __init__(self, schedule: Schedule, first_step: int, progress: Progress) -> None:
         super().__init__()
-        self.schedule, self.progress = schedule, progress
+        self.schedule = schedule
+        self.progress = progress
         self.step = self.first_step = first_step
 
     def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
@@ -42,19 +44,22 @@ class FollowSchedule(keras.callbacks.Callback):
 
 
 class EndOfEpoch(keras.callbacks.Callback):
-    """Scores the sets under `dev` and `test`, remembers the best weights on the former, and saves a checkpoint."""
+    """It scores the dev and test sets, notes the epoch that is best on the dev sets, and saves a checkpoint."""
 
     def __init__(
         self,
-        trained: Model,
+        pipeline: Pipeline,
         scored: Mapping[str, Sequence[DevSet]],
         schedule: Schedule,
         state: TrainingState,
         keep_best: bool,
     ) -> None:
         super().__init__()
-        self.trained, self.scored, self.schedule = trained, scored, schedule
-        self.state, self.keep_best = state, keep_best
+        self.pipeline = pipeline
+        self.scored = scored
+        self.schedule = schedule
+        self.state = state
+        self.keep_best = keep_best
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         self.started = time.monotonic()
@@ -64,13 +69,16 @@ class EndOfEpoch(keras.callbacks.Callback):
             self.model.stop_training = True  # The epoch ends at once, in the error below.
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        state, seconds = self.state, time.monotonic() - self.started
+        state = self.state
+        seconds = time.monotonic() - self.started
         if not (math.isfinite(logs["loss"]) and all(np.isfinite(each).all() for each in self.model.trainable_weights)):
             raise InputError(
                 f"Training diverged in epoch {epoch + 1}, with a loss of {logs['loss']}. Try a lower rate in "
-                "--epochs, or --clip_gradient. The last good checkpoint is kept."
+                "`epochs=`, or `clip_gradient=`. The last good checkpoint is kept."
             )
-        scores = {split: {each.name: each.scores(self.trained) for each in sets} for split, sets in self.scored.items()}
+        scores = {
+            split: {each.name: each.scores(self.pipeline) for each in sets} for split, sets in self.scored.items()
+        }
         in_stage, rate = self.schedule.stage_epochs()[epoch]
         entry = {
             "epoch": epoch + 1,
@@ -86,31 +94,35 @@ class EndOfEpoch(keras.callbacks.Callback):
                 state.best_epoch = epoch + 1
         state.save()
 
-        head = f"Epoch {epoch + 1}/{self.schedule.epochs}, loss {logs['loss']:.3f}"
-        for name, each in (named := scores["dev"] | scores["test"]).items():
-            log.info("%s, %s: %s", head, name, " ".join(f"{m} {100 * value:.2f}" for m, value in each.items()))
-        if not named:
-            log.info("%s", head)
+        summary = f"Epoch {epoch + 1}/{self.schedule.epochs}, loss {logs['loss']:.3f}"
+        by_set = scores["dev"] | scores["test"]
+        for name, metrics in by_set.items():
+            figures = " ".join(f"{metric} {100 * value:.2f}" for metric, value in metrics.items())
+            log.info("%s, %s: %s", summary, name, figures)
+        if not by_set:
+            log.info("%s", summary)
 
 
 class TensorBoardLog(keras.callbacks.Callback):
-    """Each epoch's losses, learning rate and dev scores. Must follow `EndOfEpoch`.
-
-    TensorFlow's own writer cannot open every path, and has its own exceptions for a full disk.
-    """
+    """It writes each epoch's losses, learning rate and dev scores for TensorBoard. It must follow `EndOfEpoch`."""
 
     def __init__(self, folder: Path, state: TrainingState) -> None:
         super().__init__()
-        self.path, self.state = folder / f"events.out.tfevents.{int(time.time())}", state
+        self.folder = folder
+        self.state = state
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         values = {f"train/{name}": value for name, value in logs.items()}
         values["train/learning_rate"] = self.model.optimizer.learning_rate.numpy()
         for name, scores in self.state.history[-1]["dev"].items():
             values |= {f"{name}/{metric}": value for metric, value in scores.items()}
-        summary = {"value": [{"tag": name, "simple_value": value} for name, value in values.items()]}
-        self.path.parent.mkdir(exist_ok=True)
-        with self.path.open("ab") as stream:
-            RecordWriter(stream).write(
-                Event(wall_time=time.time(), step=epoch + 1, summary=summary).SerializeToString()
-            )
+        # TensorFlow cannot open a path that is not UTF-8, so Python moves its file into the model's folder.
+        with tempfile.TemporaryDirectory() as scratch:
+            writer = tf.summary.create_file_writer(scratch, filename_suffix=f".epoch-{epoch + 1}")
+            with writer.as_default(step=epoch + 1):
+                for name, value in values.items():
+                    tf.summary.scalar(name, value)
+            writer.close()
+            self.folder.mkdir(exist_ok=True)
+            for path in Path(scratch).iterdir():
+                shutil.move(path, self.folder)

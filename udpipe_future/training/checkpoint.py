@@ -1,4 +1,7 @@
-"""All that an exact resume needs, and the best epoch's weights. Keras's own formats lose the dropout counters."""
+"""Checkpoints, from which a training resumes exactly, and the weights of its best epoch so far.
+
+We write the variables ourselves, because Keras's own formats lose the state of dropout's random numbers.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,18 +15,22 @@ from udpipe_future.network.network import Network
 from udpipe_future.support.errors import unreadable
 from udpipe_future.support.files import replacing
 
-FILE, BEST_FILE = "checkpoint.npz", "epoch-{}.npz"
+FILE = "checkpoint.npz"
+BEST_FILE = "epoch-{}.npz"
 
 
 @dataclass
 class TrainingState:
+    """Everything that changes during a training, and the folder where it is saved."""
+
     folder: Path
     network: Network
-    variables: Sequence[Any]  # Those of the network and of its optimizer.
-    history: list[dict[str, Any]] = field(default_factory=list)  # An item for each finished epoch.
+    variables: Sequence[Any]  # These are the variables of the network and of its optimizer.
+    history: list[dict[str, Any]] = field(default_factory=list)  # It has an item for each finished epoch.
     best_epoch: int | None = None
 
     def save(self) -> None:
+        """Write the checkpoint of the last epoch. The earlier best weights go only once the checkpoint is whole."""
         if self.best_epoch == len(self.history):
             self._write(BEST_FILE.format(self.best_epoch), self.network.variables)
         numbered = {f"variable/{number}": variable for number, variable in enumerate(self.variables)}
@@ -33,7 +40,7 @@ class TrainingState:
                 path.unlink()
 
     def restore(self) -> None:
-        """Without a checkpoint, the state stays that of a new run."""
+        """Load the checkpoint. If there is none, the state stays that of a new run."""
         for leftover in self.folder.glob(".partial-*.npz"):
             leftover.unlink()
         if (path := self.folder / FILE).exists():
@@ -43,6 +50,7 @@ class TrainingState:
                 self.history, self.best_epoch = json.loads(archive["state"].item())
 
     def go_back_to_best(self) -> None:
+        """Put the weights of the best epoch into the network."""
         path = self.folder / BEST_FILE.format(self.best_epoch)
         with unreadable(path, "the weights of an epoch"), np.load(path) as weights:
             self.network.set_weights(weights)

@@ -1,121 +1,127 @@
-"""From the user's files to examples: checked, given their variants, and matched with their caches."""
+"""Joining the sentences of a training with their contextual vectors, which are always read from caches."""
 
 import contextlib
-import hashlib
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from udpipe_future.features.contextual.cache import Cache, checked
-from udpipe_future.features.contextual.embedder import EmbedderRequest, forms_for
+from udpipe_future.features.contextual.cache import Cache
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, forms_for, load_embedder
+from udpipe_future.features.contextual.matching import require_familiar, require_fit, require_same_vectors
+from udpipe_future.features.contextual.sources import FromCaches, FromEmbedders
+from udpipe_future.features.contextual.statistics import VectorStatistics
 from udpipe_future.features.contextual.store import provide_caches
-from udpipe_future.pipeline.contextual import describe_caches, require_fitting_caches
-from udpipe_future.support.errors import InputError
-from udpipe_future.support.files import PathLike, printable
+from udpipe_future.pipeline.model import Model
 from udpipe_future.support.hardware import Hardware
-from udpipe_future.support.progress import Progress
-from udpipe_future.training.examples import Example
-from udpipe_future.treebank.checks import read_treebanks
-from udpipe_future.treebank.conllu import format_sentence
+from udpipe_future.support.progress import Progress, silent
+from udpipe_future.training.dev import DevSet
+from udpipe_future.training.examples import Example, sample_rows
+from udpipe_future.training.treebanks import Treebank, Treebanks
 from udpipe_future.treebank.names import treebank_name
-from udpipe_future.treebank.sentence import EMPTY, Sentence
-
-log = logging.getLogger(__name__)
-
-CachePaths = Sequence[PathLike]  # The caches of one file.
 
 
-@dataclass(frozen=True)
-class Treebanks:
-    train: list[list[Sentence]]
-    dev: list[list[Sentence]]
+@dataclass(frozen=True, kw_only=True)
+class TrainingData:
+    """The examples that a `Trainer` learns from, and those that it scores after each epoch."""
 
-    @classmethod
-    def read(
-        cls,
-        train: Sequence[PathLike],
-        dev: Sequence[PathLike],
-        variants: Sequence[str],
-        encoding: str,
-        single_root: bool,
-    ) -> "Treebanks":
-        if not train:
-            raise InputError("Give at least one training file")
-        if variants and len(variants) != len(train):
-            raise InputError(f"--variant names {len(variants)} training files, but there are {len(train)}")
-        files = read_treebanks([*train, *dev], encoding, single_root)
-        treebanks = cls(files[: len(train)], files[len(train) :])
-        treebanks._name_variants(list(map(printable, variants)))
-        return treebanks
-
-    @property
-    def files(self) -> list[list[Sentence]]:
-        return [*self.train, *self.dev]
-
-    def digests(self) -> list[str]:
-        digests = [hashlib.sha256() for _ in self.files]
-        for digest, sentences in zip(digests, self.files, strict=True):
-            for sentence in sentences:
-                digest.update(f"{sentence.variant}\n{format_sentence(sentence)}".encode())
-        return [digest.hexdigest() for digest in digests]
-
-    def advise(self, partial: bool) -> None:
-        sentences = [sentence for file in self.train for sentence in file]
-        untagged = [word.upos == EMPTY for sentence in sentences for word in sentence.words]
-        if not partial and any(untagged) and not all(untagged):
-            log.warning(
-                "%d training words have no UPOS, and `_` is learned as their tag. With --partial it is a gap.",
-                sum(untagged),
-            )
-        seen = {tuple(sentence.forms) for sentence in sentences}
-        for file in self.dev:
-            if twins := sum(tuple(sentence.forms) in seen for sentence in file):
-                log.warning("%d of %d sentences of %s are in the training data too", twins, len(file), file[0].source)
-
-    def _name_variants(self, given: Sequence[str]) -> None:
-        """`--variant` comes first, then `# variant` comments, then, among several files, the file's name."""
-        for number, file in enumerate(self.train):
-            default = treebank_name(file[0].source) if len(self.train) > 1 else ""
-            for sentence in file:
-                sentence.variant = given[number] if given else sentence.variant or default
-        known = list(dict.fromkeys(sentence.variant for file in self.train for sentence in file))
-        for number, file in enumerate(self.dev):
-            paired = self.train[number if len(self.dev) == len(self.train) else 0][0].variant
-            default = name if (name := treebank_name(file[0].source)) in known else paired
-            for sentence in file:
-                if given or not sentence.variant or len(known) == 1:
-                    sentence.variant = default
-                elif sentence.variant not in known:
-                    raise InputError(f"{sentence.place()}: the training data has no variant {sentence.variant!r}")
+    train: list[Example]
+    dev: list[DevSet]
+    test: list[DevSet]
+    records: tuple[EmbedderRecord, ...]  # The embedders of the contextual vectors.
+    statistics: VectorStatistics | None  # Those of the training examples' vectors, if they have any.
+    digests: list[str]  # A hash of each file, by which a resumed run notices a change.
 
 
 @contextlib.contextmanager
-def open_examples(
-    files: Sequence[list[Sentence]],
-    given: Sequence[CachePaths],
+def open_data(
+    treebanks: Treebanks,
+    requests: Sequence[EmbedderRequest],
+    hardware: Hardware,
+    *,
+    initial: Model | None = None,
+    partial: bool = False,
+    progress: Progress = silent,
+) -> Iterator[TrainingData]:
+    """Open every file's caches, and check them against the file, each other, and the model that is fine-tuned.
+
+    If the user gave no caches, the requested embedders compute them first. Otherwise the requests say what those
+    caches hold, which the original's caches cannot say themselves.
+    """
+    files = [file for split in treebanks.values() for file in split]
+    with contextlib.ExitStack() as stack:
+        if files[0].caches:
+            caches = [[stack.enter_context(Cache(path)) for path in file.caches] for file in files]
+            records = _check_given_caches(files, caches, requests, hardware)
+        else:
+            caches = _computed_caches(files, requests, hardware, progress, stack)
+            records = tuple(cache.record for cache in caches[0])
+        by_file = [
+            [Example(sentence, own, index) for index, sentence in enumerate(file.sentences)]
+            for file, own in zip(files, caches, strict=True)
+        ]
+        remaining = iter(by_file)
+        examples = {name: [next(remaining) for _ in split] for name, split in treebanks.items()}
+
+        owner = f"the cache of {files[0].source}"
+        statistics = None
+        if initial:
+            require_fit(initial.config.contextual, FromCaches(caches[0]), initial.name)
+            owner, records, statistics = initial.name, initial.config.contextual, initial.vector_statistics
+        if records:
+            # The first file sets the standard, since the statistics of all files would hide one with swapped caches.
+            standard = statistics or VectorStatistics.of(sample_rows(by_file[0]))
+            for own, file_examples in zip(caches, by_file, strict=True):
+                require_familiar(standard, records, FromCaches(own), sample_rows(file_examples), owner)
+        train = [example for file_examples in examples["train"] for example in file_examples]
+        yield TrainingData(
+            train=train,
+            dev=_named_sets("dev", examples["dev"], partial),
+            test=_named_sets("test", examples["test"], partial),
+            records=records,
+            statistics=statistics or (VectorStatistics.of(sample_rows(train)) if records else None),
+            digests=[file.digest() for file in files],
+        )
+
+
+def _check_given_caches(
+    files: Sequence[Treebank], caches: Sequence[list[Cache]], requests: Sequence[EmbedderRequest], hardware: Hardware
+) -> tuple[EmbedderRecord, ...]:
+    """Return the records of what the caches hold. All of them is read, so that no damage shows hours into training."""
+    named = FromEmbedders([load_embedder(request, hardware) for request in requests])
+    first = FromCaches(caches[0])
+    for file, own in zip(files, caches, strict=True):
+        for cache in own:
+            cache.require_made_for(file.sentences, file.source)
+        require_fit(first.records, FromCaches(own), first.name)
+        if requests:
+            require_fit(named.records, FromCaches(own), named.name)
+            require_same_vectors(named, FromCaches(own), file.sentences)
+    return named.records or first.records
+
+
+def _computed_caches(
+    files: Sequence[Treebank],
     requests: Sequence[EmbedderRequest],
     hardware: Hardware,
     progress: Progress,
-) -> Iterator[list[list[Example]]]:
-    """Each file's examples. Their input is the file's given caches, or the vectors of each requested embedder."""
-    with contextlib.ExitStack() as stack:
-
-        def opened(path: PathLike, sentences: list[Sentence]) -> Cache:
+    stack: contextlib.ExitStack,
+) -> list[list[Cache]]:
+    """Return, for each file, a cache of each embedder from the user's cache folder. `stack` keeps them open."""
+    caches: list[list[Cache]] = [[] for _ in files]
+    for request in requests:
+        forms = [(file.source, [forms_for(sentence, request.options) for sentence in file.sentences]) for file in files]
+        record, paths = stack.enter_context(provide_caches(request, forms, hardware, progress))
+        for path, own in zip(paths, caches, strict=True):
             cache = stack.enter_context(Cache(path))
-            for index, _ in enumerate(checked([cache], sentences, sentences[0].source)):
-                cache[index]  # Damage is better found now than hours into the training.
-            return cache
+            cache.record = record  # This one says where the encoder is now.
+            own.append(cache)
+    return caches
 
-        caches = [[opened(path, file) for path in paths] for file, paths in zip(files, given, strict=True)]
-        for others in caches[1:]:
-            require_fitting_caches(describe_caches(caches[0]), others, f"the cache of {files[0][0].source}")
-        for request in requests:
-            forms = [(file[0].source, [forms_for(sentence, request.options) for sentence in file]) for file in files]
-            record, paths = stack.enter_context(provide_caches(request, forms, hardware, progress))
-            for path, own in zip(paths, caches, strict=True):
-                own.append(stack.enter_context(Cache(path)))
-                own[-1].record = record
-        yield [
-            [Example(sentence, own, index) for index, sentence in enumerate(file)]
-            for file, own in zip(files, caches, strict=True)
-        ]
+
+def _named_sets(split: str, files: Sequence[list[Example]], partial: bool) -> list[DevSet]:
+    """Name a single file after its split, and each of several also by its number and its treebank."""
+    if len(files) == 1:
+        return [DevSet(split, files[0], partial)]
+    return [
+        DevSet(f"{split}{number} {treebank_name(file[0].sentence.source)}", file, partial)
+        for number, file in enumerate(files, 1)
+    ]

@@ -1,102 +1,106 @@
-"""Judging a model on development data."""
+"""Scoring a model on development data, and calibrating its confidence there."""
 
+import dataclasses
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.evaluation.scores import METRICS, metrics_of, score
-from udpipe_future.features.vocabulary import CLASSES, is_gap
-from udpipe_future.pipeline.annotation import Options, annotate
-from udpipe_future.pipeline.model import Model
-from udpipe_future.support.streams import chunks
-from udpipe_future.training.examples import Example, vectors_of
-from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
+from udpipe_future.pipeline.options import Options
+from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.training.examples import Example, FromExamples
+from udpipe_future.treebank.outputs import Output, annotated_outputs
+from udpipe_future.treebank.sentence import Sentence, Word
 
-WORDS_AT_ONCE = 20_000
-_OUTPUTS = {column: output for output, column in CLASSES.items()}
-
-
-def predict(model: Model, examples: Sequence[Example], options: Options) -> list[Sentence]:
-    """From blanked sentences, unless the options ask to keep what is given."""
-    results = []
-    for chunk in chunks(examples, lambda example: len(example.sentence.words), WORDS_AT_ONCE):
-        sentences = [e.sentence if options.keep_given else e.sentence.blanked() for e in chunk]
-        results += annotate([model], sentences, [vectors_of(chunk)], options)
-    return results
+_RANKING_METRICS = ("LAS", "MLAS", "BLEX")  # The CoNLL 2018 Shared Task ranked systems by these.
+_CONTENT_WORD_METRICS = ("CLAS", "MLAS", "BLEX")  # Only the official scorer computes these.
 
 
-def filled_columns(examples: Sequence[Example], columns: Sequence[str]) -> list[str]:
-    """Those of the columns in which some word has a value."""
-    return [
-        column
-        for column in columns
-        if any(getattr(word, column) not in (EMPTY, None) for e in examples for word in e.sentence.words)
-    ]
+def predict(pipeline: Pipeline, examples: Sequence[Example], options: Options) -> list[Sentence]:
+    """Annotate examples from their cached vectors. Their gold annotation is hidden, unless the options keep it."""
+    model = pipeline.models[0]
+    sentences = []
+    for example in examples:
+        sentence = example.sentence if options.keep_given else example.sentence.blanked()
+        if sentence.variant not in model.vocabularies.variants:  # It may be new to a fine-tuned model, or to a fold.
+            sentence = dataclasses.replace(sentence, variant=model.default_variant)
+        sentences.append(sentence)
+    source = FromExamples(examples, model.config.contextual) if model.config.contextual else None
+    return pipeline.annotate(sentences, options, source)
 
 
-def is_known(word: Word, column: str, partial: bool) -> bool:
-    if column in ("head", "deprel") and word.head is None:
+def is_known(word: Word, output: Output, partial: bool) -> bool:
+    """Tell whether a gold word has a value to compare a prediction with."""
+    if output.component == "parser" and word.head is None:
         return False
-    return column == "head" or not (partial and is_gap(word, _OUTPUTS[column]))
+    return not (partial and output.is_gap(word))
 
 
 @dataclass(frozen=True)
 class DevSet:
+    """Examples that are scored together. With `partial`, a `_` in them is a gap and is not scored."""
+
     name: str
     examples: Sequence[Example]
     partial: bool = False
 
-    def scores(self, model: Model) -> dict[str, float]:
-        """Only the metrics of columns that the model predicts and this data has."""
-        gold, system = [e.sentence for e in self.examples], predict(model, self.examples, Options())
-        columns, pairs = filled_columns(self.examples, model.columns), list(self._pairs(system))
-        if all(is_known(word, column, self.partial) for word, _ in pairs for column in columns):
+    def scores(self, pipeline: Pipeline) -> dict[str, float]:
+        """Return the F1 scores of those outputs that the model predicts and this data has."""
+        gold = [example.sentence for example in self.examples]
+        system = predict(pipeline, self.examples, Options())
+        outputs = {output.column: output for output in annotated_outputs(gold, pipeline.models[0].outputs)}
+        pairs = word_pairs(self.examples, system)
+        if all(is_known(word, output, self.partial) for word, _ in pairs for output in outputs.values()):
             official = score(gold, system)
-            return {name: official[name].f1 for name in metrics_of(columns)}
+            return {name: official[name].f1 for name in metrics_of(outputs)}
 
-        # The official scorer knows no gaps, so these are plain accuracies over what is annotated.
+        # The official scorer knows no gaps, so we compute plain accuracies over the annotated words.
         scores = {}
-        for name in [name for name in metrics_of(columns) if name not in ("CLAS", "MLAS", "BLEX")]:
+        for name in metrics_of(outputs):
+            needed = [outputs[column] for column in METRICS[name]]
             right = [
-                all(getattr(word, column) == getattr(guess, column) for column in METRICS[name])
+                all(output.read(word) == output.read(guess) for output in needed)
                 for word, guess in pairs
-                if all(is_known(word, column, self.partial) for column in METRICS[name])
+                if all(is_known(word, output, self.partial) for output in needed)
             ]
-            if right:
+            if right and name not in _CONTENT_WORD_METRICS:
                 scores[name] = statistics.fmean(right)
         return scores
 
-    def outcomes(self, model: Model) -> Iterator[tuple[str, float, bool]]:
-        """Each decision's column, its probability, and whether it was right."""
-        columns = filled_columns(self.examples, model.columns)
-        for word, guess in self._pairs(predict(model, self.examples, Options(confidence=True))):
-            assert guess.confidence is not None
-            for column in columns:
-                if is_known(word, column, self.partial):
-                    yield column, guess.confidence[column], getattr(word, column) == getattr(guess, column)
 
-    def _pairs(self, system: Sequence[Sentence]) -> Iterator[tuple[Word, Word]]:
-        for example, sentence in zip(self.examples, system, strict=True):
-            yield from zip(example.sentence.words, sentence.words, strict=True)
+def word_pairs(examples: Sequence[Example], system: Sequence[Sentence]) -> list[tuple[Word, Word]]:
+    """Pair each gold word with its predicted copy."""
+    return [
+        pair
+        for example, sentence in zip(examples, system, strict=True)
+        for pair in zip(example.sentence.words, sentence.words, strict=True)
+    ]
 
 
 def overall(scores: Mapping[str, Mapping[str, float]]) -> float | None:
-    """One figure to choose an epoch by: the mean of the shared task's three rankings, else of what there is."""
+    """Reduce the scores of all dev sets to the one figure by which an epoch is chosen.
+
+    It is the mean of LAS, MLAS and BLEX. For a model without a parser, it is the mean of the metrics that there are.
+    """
     means = [
-        statistics.fmean([each[name] for name in ("LAS", "MLAS", "BLEX") if name in each] or each.values())
-        for each in scores.values()
-        if each
+        statistics.fmean([metrics[name] for name in _RANKING_METRICS if name in metrics] or metrics.values())
+        for metrics in scores.values()
+        if metrics
     ]
     return statistics.fmean(means) if means else None
 
 
-def calibrate(model: Model, dev_sets: Sequence[DevSet]) -> dict[str, Calibration]:
-    """The model must not be calibrated yet."""
-    outcomes: dict[str, tuple[list[float], list[bool]]] = {}
+def calibrate(pipeline: Pipeline, dev_sets: Sequence[DevSet]) -> dict[str, Calibration]:
+    """Fit a calibration for each column. The pipeline's model must not have one yet."""
+    probabilities, right = defaultdict(list), defaultdict(list)
     for dev in dev_sets:
-        for column, probability, right in dev.outcomes(model):
-            probabilities, verdicts = outcomes.setdefault(column, ([], []))
-            probabilities.append(probability)
-            verdicts.append(right)
-    return {column: Calibration.fit(*lists) for column, lists in outcomes.items()}
+        outputs = annotated_outputs([example.sentence for example in dev.examples], pipeline.models[0].outputs)
+        for word, guess in word_pairs(dev.examples, predict(pipeline, dev.examples, Options(confidence=True))):
+            assert guess.confidence is not None
+            for output in outputs:
+                if is_known(word, output, dev.partial):
+                    probabilities[output.column].append(guess.confidence[output.column])
+                    right[output.column].append(output.read(word) == output.read(guess))
+    return {column: Calibration.fit(probabilities[column], right[column]) for column in probabilities}

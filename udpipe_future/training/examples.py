@@ -1,94 +1,120 @@
-"""Training sentences with their cached vectors, and the stream of batches."""
+"""An example is a training or dev sentence with the place of its cached vectors. Here they are split and batched."""
 
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats
 from udpipe_future.features.batches import NO_TARGET, with_word_dropout
-from udpipe_future.features.contextual.cache import Cache, joined, sentence_hash
-from udpipe_future.features.vocabulary import CLASSES, UNKNOWN
+from udpipe_future.features.contextual.cache import Cache, sentence_hash
+from udpipe_future.features.contextual.embedder import EmbedderRecord
+from udpipe_future.features.contextual.rows import joined
+from udpipe_future.features.contextual.sources import VectorSource
+from udpipe_future.features.vocabulary import UNKNOWN
 from udpipe_future.pipeline.model import Model
 from udpipe_future.training.config import TrainingConfig
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
 from udpipe_future.treebank.sentence import Sentence
 
 HELD_OUT_ONE_IN = 10
-MIN_SENTENCES_TO_HOLD_OUT = 100  # With fewer, a tenth is too noisy to choose by and too dear to lose.
+MIN_SENTENCES_TO_HOLD_OUT = 100  # With fewer, a tenth is too noisy to choose an epoch by, and too valuable to lose.
+SENTENCES_SAMPLED = 500
+
+Batch = tuple[Arrays, Arrays]  # The network's inputs and its targets.
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """A sentence, the caches of its file, and its index in them."""
+
     sentence: Sentence
     caches: Sequence[Cache] = ()
-    index: int = 0  # In the caches.
+    index: int = 0
 
-    def cut(self, length: int) -> "Example":
-        """To so many words, and to no more characters than one word may have, since each takes memory in a batch."""
+    def vectors(self) -> Floats:
+        """Read the sentence's contextual rows [words, columns]. The caches were checked when they were opened."""
+        return joined([cache[self.index] for cache in self.caches])[: len(self.sentence.words)]
+
+    def truncated(self, max_words: int) -> "Example":
+        """Keep at most so many words, and no more characters than one form may have, since each takes memory."""
         ends = itertools.accumulate(len(word.form) for word in self.sentence.words)
-        length = min(length, sum(end <= MAX_FORM_CHARACTERS for end in ends))
+        length = min(max_words, sum(end <= MAX_FORM_CHARACTERS for end in ends))
         if len(self.sentence.words) == length:
             return self
         sentence = dataclasses.replace(self.sentence, words=self.sentence.words[:length], other_lines=[])
         return dataclasses.replace(self, sentence=sentence)
 
-    def within(self, variants: Sequence[str]) -> "Example":
-        """For a model that may not know this sentence's variant."""
-        if self.sentence.variant in variants:
-            return self
-        return dataclasses.replace(self, sentence=dataclasses.replace(self.sentence, variant=variants[0]))
+
+class FromExamples(VectorSource):
+    """The vectors of any selection of examples, which may come from several files."""
+
+    def __init__(self, examples: Sequence[Example], records: tuple[EmbedderRecord, ...]) -> None:
+        self._examples = examples
+        self.name = f"the cache of {examples[0].sentence.source}"
+        self.records = records
+
+    def vectors(self, sentences: Sequence[Sentence], first: int) -> list[Floats]:
+        return [example.vectors() for example in self._examples[first : first + len(sentences)]]
 
 
 def count_words(examples: Sequence[Example]) -> int:
+    """Count the words of all the examples."""
     return sum(len(example.sentence.words) for example in examples)
 
 
-def vectors_of(examples: Sequence[Example]) -> list[Floats] | None:
-    if not examples[0].caches:
-        return None
-    return [joined([cache[e.index] for cache in e.caches])[: len(e.sentence.words)] for e in examples]
+def sample_rows(examples: Sequence[Example]) -> Floats:
+    """Return the contextual rows [words, columns] of some hundreds of evenly spread examples."""
+    step = math.ceil(len(examples) / SENTENCES_SAMPLED)
+    return np.concatenate([example.vectors() for example in examples[::step]])
 
 
-def bucket(example: Example, buckets: int, salt: str = "") -> int:
-    """By a hash of the forms, so it survives edits of labels and of other sentences, and twins share it."""
-    return int(sentence_hash([salt, *example.sentence.forms]), 16) % buckets
+def forms_hash(example: Example, salt: str = "") -> int:
+    """Return a number by which to split data. It depends only on the forms, so it survives edits of the rest."""
+    return int(sentence_hash([salt, *example.sentence.forms]), 16)
 
 
-def hold_out(examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """Training and dev examples. The latter are none if the treebank is too small."""
-    parts: tuple[list[Example], list[Example]] = [], []
-    for example in examples:
-        parts[bucket(example, HELD_OUT_ONE_IN) == 0].append(example)
-    return parts if len(examples) >= MIN_SENTENCES_TO_HOLD_OUT and parts[0] else (examples, [])
+def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Split examples into training and dev ones. A small treebank gives no dev examples."""
+    train = [example for example in examples if forms_hash(example) % HELD_OUT_ONE_IN]
+    dev = [example for example in examples if not forms_hash(example) % HELD_OUT_ONE_IN]
+    if len(examples) < MIN_SENTENCES_TO_HOLD_OUT or not train:
+        return list(examples), []
+    return train, dev
 
 
-def batch_of(model: Model, examples: Sequence[Example], partial: bool = False) -> tuple[Arrays, Arrays]:
-    """The inputs and the targets of the model's `trainer`."""
+def batch_of(model: Model, examples: Sequence[Example], input_names: Collection[str], partial: bool = False) -> Batch:
+    """Return the named inputs and the targets of the Keras model that is trained."""
     sentences = [example.sentence for example in examples]
-    inputs = model.featurizer.inputs(sentences, vectors_of(examples))
+    vectors = [example.vectors() for example in examples] if model.config.contextual else None
+    inputs = model.featurizer.inputs(sentences, vectors)
     targets = model.featurizer.targets(sentences, model.config.network.outputs, partial)
-    for name in targets.keys() & CLASSES.keys():  # A teacher may give a class that the treebank does not have.
-        targets[name][targets[name] == UNKNOWN] = NO_TARGET
-    if "HEAD" in targets:
-        inputs["heads"] = np.maximum(targets["HEAD"], 0)  # Any head will do where the relation adds no loss.
-    return {name: inputs[name] for name in model.network.models.trainer.input}, targets
+    for name in targets.keys() & model.vocabularies.classes.keys():
+        targets[name][targets[name] == UNKNOWN] = NO_TARGET  # Silver data may have classes that the treebank lacks.
+    if "HEAD" in targets:  # In training, the gold arcs are labelled. Where the head is unknown, any will do.
+        inputs["heads"] = np.maximum(targets["HEAD"], 0)
+    return {name: inputs[name] for name in input_names}, targets
 
 
 def batch_stream(
-    model: Model, examples: Sequence[Example], config: TrainingConfig, partial: bool, first_step: int
-) -> Iterator[tuple[Arrays, Arrays]]:
-    """Endless shuffled passes. A batch depends only on the seed and its number, so training resumes exactly."""
+    model: Model,
+    examples: Sequence[Example],
+    input_names: Collection[str],
+    config: TrainingConfig,
+    partial: bool,
+    first_step: int,
+) -> Iterator[Batch]:
+    """Yield endless shuffled passes. A batch depends only on the seed and its number, so training resumes exactly."""
     steps_per_pass = math.ceil(len(examples) / config.batch_size)
     first_pass, skipped = divmod(first_step, steps_per_pass)
     for number in itertools.count(first_pass):
         order = np.random.default_rng([config.seed, number]).permutation(len(examples))
         for step in range(skipped if number == first_pass else 0, steps_per_pass):
             chosen = order[step * config.batch_size : (step + 1) * config.batch_size]
-            inputs, targets = batch_of(model, [examples[index] for index in chosen], partial)
+            inputs, targets = batch_of(model, [examples[index] for index in chosen], input_names, partial)
             noisy = with_word_dropout(
                 inputs,
                 np.random.default_rng([config.seed, number, 1 + step]),

@@ -1,4 +1,4 @@
-"""Continuing from a trained model."""
+"""Fine-tuning: continuing from a trained model, on data that may have new values or lack whole columns."""
 
 import dataclasses
 import logging
@@ -7,72 +7,86 @@ from collections.abc import Sequence
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays
-from udpipe_future.features.vocabulary import CLASSES, UNKNOWN, Vocabularies, count_features
-from udpipe_future.pipeline.annotation import Options
+from udpipe_future.features.vocabulary import UNKNOWN, Vocabularies, count_features
+from udpipe_future.network.config import NOT_IN_WEIGHTS, NetworkConfig
 from udpipe_future.pipeline.model import Model
-from udpipe_future.training.dev import filled_columns, predict
+from udpipe_future.pipeline.options import Options
+from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.training.dev import predict
 from udpipe_future.training.examples import Example
+from udpipe_future.treebank.outputs import annotated_outputs
 from udpipe_future.treebank.sentence import EMPTY
 
 log = logging.getLogger(__name__)
 
 
-def with_lacking_columns(initial: Model, examples: Sequence[Example]) -> list[Example]:
+def require_same_shape(initial: Model, network: NetworkConfig) -> None:
+    """Refuse hyperparameters that the initial model's weights would not fit."""
+    for name, value in vars(initial.config.network).items():
+        if name not in NOT_IN_WEIGHTS and getattr(network, name) != value:
+            raise InputError(f"`{name}=` cannot change with `init=`: in {initial.name} it is {value}")
+
+
+def with_lacking_columns(initial: Model, examples: Sequence[Example], hardware: Hardware) -> list[Example]:
     """Fill the columns that the data lacks throughout with the initial model's own annotation.
 
-    Leaving out their loss would not be enough: the shared layers would drift away from under them.
+    Leaving out their loss would not be enough. The shared layers would change, and those outputs would be unlearned.
     """
-    present = filled_columns(examples, initial.columns)
-    never_learned = [
-        CLASSES[name] for name, known in initial.vocabularies.classes.items() if known.real_values == [EMPTY]
-    ]
-    lacking = [column for column in initial.columns if column not in present + never_learned]
+    present = annotated_outputs([example.sentence for example in examples], initial.outputs)
+    never_learned = [name for name, classes in initial.vocabularies.classes.items() if classes.real_values == [EMPTY]]
+    lacking = [output for output in initial.outputs if output not in present and output.name not in never_learned]
     if not lacking:
         return list(examples)
-    log.info("The data has no %s, so the model goes on learning its own", ", ".join(lacking).upper())
-    readable = [example.within(initial.vocabularies.variants) for example in examples]
+    log.info("The data has no %s, so the model goes on learning its own", ", ".join(output.name for output in lacking))
+    pipeline = Pipeline([initial], hardware)
+    # Given heads decide which arcs are labelled. If the data lacks no part of the tree, the tagger works alone.
+    needs_parser = any(output.component == "parser" for output in lacking)
+    guesses = predict(pipeline, examples, Options(keep_given=needs_parser, parse=needs_parser))
     filled = []
-    for example, guess in zip(examples, predict(initial, readable, Options(keep_given=True)), strict=True):
+    for example, guess in zip(examples, guesses, strict=True):
         sentence = example.sentence.copy()
         for word, guessed in zip(sentence.words, guess.words, strict=True):
-            for column in lacking:
-                setattr(word, column, getattr(guessed, column))
+            for output in lacking:
+                output.write(word, output.read(guessed))
         filled.append(dataclasses.replace(example, sentence=sentence))
     return filled
 
 
 def extended_model(initial: Model, vocabularies: Vocabularies) -> Model:
-    """Each new form, character and class starts as a copy of `<unk>`, so at first nothing changes."""
-    old, weights = initial.vocabularies, dict(initial.weights)
+    """Grow the model to larger vocabularies. A new value starts as a copy of `<unk>`, so at first nothing changes."""
+    old = initial.vocabularies
+    weights = dict(initial.weights)
 
     def grow(name: str, before: int, after: int, axis: int = 0, like: int = UNKNOWN) -> None:
+        """Lengthen an axis of a weight, if the network has that weight, by repeating the item at `like`."""
         if name in weights:
             weights[name] = np.take(weights[name], [*range(before), *[like] * (after - before)], axis)
 
     grow("word_embedding/embeddings", len(old.forms), len(vocabularies.forms))
     grow("character_embedding/embeddings", len(old.characters), len(vocabularies.characters))
-    grow("variant_embedding/embeddings", len(old.variants), len(vocabularies.variants), like=0)
+    default_variant = old.variants.index(initial.default_variant)
+    grow("variant_embedding/embeddings", len(old.variants), len(vocabularies.variants), like=default_variant)
     sizes = {name: (len(old.classes[name]), len(classes)) for name, classes in vocabularies.classes.items()}
     for name, (before, after) in sizes.items():
         grow(f"{name}_embedding/embeddings", before, after)
         grow(f"{name}_output/kernel", before, after, axis=1)
         grow(f"{name}_output/bias", before, after)
-    before, after = (count_features(each.feature_ids()) for each in (old, vocabularies))
+    before, after = count_features(old.feature_ids()), count_features(vocabularies.feature_ids())
     grow("feature_output/kernel", before, after, axis=1)
     grow("feature_output/bias", before, after)
     _grow_label_kernel(weights, *sizes["DEPREL"])
 
     table = initial.consistent_feats
-    if table is not None:  # The table knows nothing against the new values.
-        table = np.pad(
-            table, [(0, sizes[name][1] - sizes[name][0]) for name in ("UPOS", "FEATS")], constant_values=True
-        )
-    return dataclasses.replace(
-        initial, vocabularies=vocabularies, stored_weights=weights, consistent_feats=table, training=True
-    )
+    if table is not None:  # The table knows nothing against the new tags and features, so it allows them all.
+        added = [(0, after - before) for before, after in (sizes["UPOS"], sizes["FEATS"])]
+        table = np.pad(table, added, constant_values=True)
+    return dataclasses.replace(initial, vocabularies=vocabularies, weights=weights, consistent_feats=table)
 
 
 def _grow_label_kernel(weights: Arrays, before: int, after: int) -> None:
+    """The kernel that labels arcs is [dim, classes × dim], with a square block for each relation."""
     if (kernel := weights.get("label_biaffine/kernel")) is not None:
         blocks = np.split(kernel, before, axis=1)
         weights["label_biaffine/kernel"] = np.concatenate([*blocks, *[blocks[UNKNOWN]] * (after - before)], axis=1)

@@ -1,4 +1,4 @@
-"""The training loop: Keras's `fit` over `tf.data`."""
+"""The training loop, which is Keras's `fit` over a `tf.data` stream of batches."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,31 +7,31 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from udpipe_future.features.arrays import Arrays
-from udpipe_future.network.backend import placed
+from udpipe_future.network.backend import Placement, placed
 from udpipe_future.network.loss import SmoothedCrossEntropy
 from udpipe_future.network.network import Network, input_signature
 from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.support.progress import Progress
 from udpipe_future.training.callbacks import EndOfEpoch, FollowSchedule, TensorBoardLog
 from udpipe_future.training.checkpoint import TrainingState
 from udpipe_future.training.config import TrainingConfig
 from udpipe_future.training.dev import DevSet
-from udpipe_future.training.examples import Example, batch_stream
+from udpipe_future.training.examples import Batch, Example, batch_stream
 from udpipe_future.training.optimizer import LazyAdam
 from udpipe_future.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
-Batch = tuple[Arrays, Arrays]
 
-
-def seed_everything(seed: int) -> None:
-    """Call it before the network is built, which draws the initial weights and the dropout seeds."""
-    keras.utils.set_random_seed(seed)
+def new_network(model: Model, placement: Placement, seed: int) -> Network:
+    """Build a network that can learn. It starts from the model's weights, or from random ones if it has none."""
+    keras.utils.set_random_seed(seed)  # Building the network draws the initial weights and the seeds of dropout.
+    return Network(model.config.network, model.sizes, placement, model.weights or None, training=True)
 
 
 def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> keras.Model:
+    """Give the network's Keras model its optimizer and its losses, and return it."""
     assert network.training, "Fixed weights get no gradients"
     trainer = network.models.trainer
     optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient, config.weight_decay)
@@ -47,16 +47,17 @@ def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> ke
 
 
 def as_dataset(network: Network, batches: Callable[[], Iterator[Batch]]) -> tf.data.Dataset:
+    """Wrap a generator of batches, which then runs in a thread of its own, a little ahead of the training."""
     options = tf.data.Options()
-    options.threading.private_threadpool_size = 1  # Leaves TensorFlow's own threads to the network.
+    options.threading.private_threadpool_size = 1  # This leaves TensorFlow's own threads to the network.
     options.autotune.enabled = False  # The end of training would wait for its thread, which sleeps up to a minute.
-    return (
-        tf.data.Dataset.from_generator(batches, output_signature=_signature(network)).prefetch(2).with_options(options)
-    )
+    dataset = tf.data.Dataset.from_generator(batches, output_signature=_signature(network))
+    return dataset.prefetch(2).with_options(options)
 
 
 def fit(
-    model: Model,
+    network: Network,
+    pipeline: Pipeline,
     examples: Sequence[Example],
     scored: Mapping[str, Sequence[DevSet]],
     *,
@@ -67,8 +68,20 @@ def fit(
     logs: Path,
     progress: Progress,
 ) -> TrainingState:
-    """Go on from the checkpoint in `work`, if there is one, and leave the chosen epoch's weights in the model."""
-    network = model.network
+    """Train the network, and leave the chosen epoch's weights in it.
+
+    Args:
+        network: The network of the pipeline's model.
+        pipeline: It annotates with that network, for the scores after each epoch.
+        examples: The examples of one pass.
+        scored: The sets to score, under the keys "dev" and "test".
+        config: The hyperparameters.
+        schedule: The steps and their learning rates.
+        partial: Whether a `_` in the examples is a gap.
+        work: The folder for checkpoints. If it has one, the training goes on from there.
+        logs: The folder for TensorBoard.
+        progress: It is told the steps that are done.
+    """
     log.info("Training on %s for about %s words: %s", network.placement.description, f"{schedule.words:,}", schedule)
     with placed(network.placement):
         trainer = compile_trainer(network, config, schedule.rate(0))
@@ -78,14 +91,16 @@ def fit(
         if done := len(state.history):
             log.info("Resuming after epoch %d", done)
         first_step = done * schedule.steps_per_epoch
+        model = pipeline.models[0]
+        input_names = list(trainer.input)
         trainer.fit(
-            as_dataset(network, lambda: batch_stream(model, examples, config, partial, first_step)),
+            as_dataset(network, lambda: batch_stream(model, examples, input_names, config, partial, first_step)),
             initial_epoch=done,
             epochs=schedule.epochs,
             steps_per_epoch=schedule.steps_per_epoch,
             callbacks=[
                 FollowSchedule(schedule, first_step, progress),
-                EndOfEpoch(model, scored, schedule, state, config.keep == "best"),
+                EndOfEpoch(pipeline, scored, schedule, state, config.keep == "best"),
                 TensorBoardLog(logs, state),
             ],
             shuffle=False,
@@ -98,5 +113,6 @@ def fit(
 
 
 def _signature(network: Network) -> tuple[dict[str, tf.TensorSpec], dict[str, tf.TensorSpec]]:
+    """Describe the shapes and types of a batch's inputs and targets."""
     targets = {name: tf.TensorSpec([None], tf.int32) for name in network.config.outputs}
     return input_signature(network.models.trainer), targets

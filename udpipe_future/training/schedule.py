@@ -1,63 +1,78 @@
-"""How many steps training takes, and at which learning rates."""
+"""How many steps a training takes, and at which learning rates."""
 
 import math
 from dataclasses import dataclass
 
 from udpipe_future.training.config import Stage, TrainingConfig, parse_stages
 
-MAX_EPOCHS = 20  # Of a fitted schedule.
-WARM_UP = 0.04  # Share of the steps.
-SHORT_EPOCHS = 6  # Of a schedule that `--words` cuts down.
+MAX_EPOCHS = 20  # A fitted schedule is divided into at most so many epochs, since each ends in scoring the dev data.
+SHORTENED_EPOCHS = 6  # A schedule that the hyperparameter `words` shortens has at most about so many.
+WARM_UP = 0.04  # With cosine decay, the rate rises during this share of the steps.
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """The stages of a training, in steps. A step trains on one batch."""
+
     stages: list[Stage]
     steps_per_epoch: int
     decay: str
     words_per_step: float
 
     @classmethod
-    def fit(cls, config: TrainingConfig, sentences: int, words: int) -> "Schedule":
+    def of(cls, config: TrainingConfig, sentences: int, words: int) -> "Schedule":
+        """Take the stages that `epochs` spells out, or else fit one stage to data of this size.
+
+        A fitted schedule reads `fitted_words` × √words words. So a larger treebank gets more steps, but fewer passes.
+        """
         steps_per_pass = math.ceil(sentences / config.batch_size)
-        steps = min(config.fitted_words / math.sqrt(words), config.fitted_passes) * steps_per_pass
-        steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(steps / MAX_EPOCHS))
-        fitted = [Stage(max(1, round(steps / steps_per_epoch)), config.fitted_rate)]
-        stages = parse_stages(config.epochs) if config.epochs else fitted
+        fitted_steps = min(config.fitted_words / math.sqrt(words), config.fitted_passes) * steps_per_pass
+        steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(fitted_steps / MAX_EPOCHS))
+        if config.epochs:
+            stages = parse_stages(config.epochs)
+        else:
+            stages = [Stage(max(1, round(fitted_steps / steps_per_epoch)), config.fitted_rate)]
         schedule = cls(stages, steps_per_epoch, config.decay, words / steps_per_pass)
         return schedule._shortened(config.words, steps_per_pass) if 0 < config.words < schedule.words else schedule
 
     @property
     def epochs(self) -> int:
+        """The epochs of all stages."""
         return sum(stage.epochs for stage in self.stages)
 
     @property
     def steps(self) -> int:
+        """The steps of all epochs."""
         return self.epochs * self.steps_per_epoch
 
     @property
     def words(self) -> int:
-        """About how many it reads."""
+        """About how many words the whole training reads."""
         return round(self.steps * self.words_per_step)
 
     def _shortened(self, words: int, steps_per_pass: int) -> "Schedule":
-        """The stages in their proportions, over about so many words. An epoch is still at least a pass."""
-        steps, common = words / self.words_per_step, math.gcd(*(stage.epochs for stage in self.stages))
-        least = self.epochs // common
-        times = max(1, min(SHORT_EPOCHS, int(steps / steps_per_pass)) // least)
-        stages = [Stage(stage.epochs // common * times, stage.rate) for stage in self.stages]
-        return Schedule(stages, max(steps_per_pass, round(steps / (least * times))), self.decay, self.words_per_step)
+        """Keep the stages in their proportions, but read about so many words. An epoch stays at least a pass."""
+        steps = words / self.words_per_step
+        divisor = math.gcd(*(stage.epochs for stage in self.stages))
+        fewest_epochs = self.epochs // divisor  # No fewer can keep the proportions.
+        factor = max(1, min(SHORTENED_EPOCHS, int(steps / steps_per_pass)) // fewest_epochs)
+        stages = [Stage(stage.epochs // divisor * factor, stage.rate) for stage in self.stages]
+        steps_per_epoch = max(steps_per_pass, round(steps / (fewest_epochs * factor)))
+        return Schedule(stages, steps_per_epoch, self.decay, self.words_per_step)
 
     def stage_epochs(self) -> list[tuple[int, float]]:
-        """For each epoch, its number within its stage, and that stage's rate."""
+        """List, for each epoch, its number within its stage and that stage's rate."""
         return [(number + 1, stage.rate) for stage in self.stages for number in range(stage.epochs)]
 
     def rate(self, step: int) -> float:
+        """Return the learning rate of a step, which counts from 0."""
         _, rate = self.stage_epochs()[step // self.steps_per_epoch]
         if self.decay == "none":
             return rate
-        return rate * min(1, (step + 1) / (WARM_UP * self.steps)) * (1 + math.cos(math.pi * step / self.steps)) / 2
+        warm_up = min(1, (step + 1) / (WARM_UP * self.steps))
+        return rate * warm_up * (1 + math.cos(math.pi * step / self.steps)) / 2
 
     def __str__(self) -> str:
-        stages = ",".join(f"{stage.epochs}:{stage.rate:g}" for stage in self.stages)
-        return f"--epochs {stages} --min_epoch_batches {self.steps_per_epoch} --decay {self.decay}"
+        stages = " and ".join(f"{stage.epochs} epochs at the rate {stage.rate:g}" for stage in self.stages)
+        decay = ", with cosine decay" if self.decay == "cosine" else ""
+        return f"{stages}, of {self.steps_per_epoch} batches each{decay}"

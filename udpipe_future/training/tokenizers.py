@@ -1,4 +1,4 @@
-"""Giving a model its tokenizers, one for each variant."""
+"""Training a model's tokenizers, one for each variant, with the library `ufal.udpipe`."""
 
 import logging
 from collections.abc import Sequence
@@ -15,15 +15,20 @@ from udpipe_future.treebank.tokenizer import Tokenizer, train_tokenizer
 
 log = logging.getLogger(__name__)
 
-NO_TOKENIZER = "none"
-# The library's epoch is 10,000 segments whatever the data, and it would run up to 100.
-WORDS_PER_EPOCH, MAX_EPOCHS, MAX_FASTER_EPOCHS = 600, 30, 20
-# Where spaces do not mark the words, there is more to learn than the library's own rate gets through in that time.
-# With a falling rate the last epoch has the best words.
-FASTER = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25;early_stopping=0"
+NO_TOKENIZER = "none"  # Users give this in place of a file's name.
+
+# The library's epoch is 10,000 segments whatever the data, and it would run up to 100 of them. We allow it one
+# epoch for each so many words.
+WORDS_PER_EPOCH = 600
+MAX_EPOCHS = 30
+# Where spaces do not mark the words, there is more to learn, so we take a higher learning rate. That rate falls, and
+# the last epoch then splits words best.
+MAX_UNSPACED_EPOCHS = 20
+UNSPACED_OPTIONS = "learning_rate=0.01;learning_rate_final=0.001;batch_size=25;early_stopping=0"
 
 
 def read_tokenizer(path: PathLike) -> bytes:
+    """Read a `.udpipe` file, and refuse it unless it holds a tokenizer."""
     with unreadable(path, "a tokenizer"):
         data = Path(path).read_bytes()
     Tokenizer(data, str(path))
@@ -31,20 +36,19 @@ def read_tokenizer(path: PathLike) -> bytes:
 
 
 def trained_tokenizer(sentences: Sequence[Sentence], dev: Sequence[Sentence] = ()) -> bytes:
-    """In a child process, because the library prints and cannot be interrupted."""
-    most, options = (MAX_EPOCHS, "") if _spaces_mark_words(sentences) else (MAX_FASTER_EPOCHS, FASTER)
-    epochs = min(max(sum(len(sentence.words) for sentence in sentences) // WORDS_PER_EPOCH, 1), most)
+    """Train a tokenizer. That runs in a child process, because the library prints and cannot be interrupted."""
+    most, options = (MAX_EPOCHS, "") if _spaces_mark_words(sentences) else (MAX_UNSPACED_EPOCHS, UNSPACED_OPTIONS)
+    words = sum(len(sentence.words) for sentence in sentences)
+    epochs = min(max(words // WORDS_PER_EPOCH, 1), most)
     log.info("Training a tokenizer on %s for %d epochs", sentences[0].source, epochs)
     return call_in_child(train_tokenizer, sentences, dev, f"epochs={epochs};{options}")
 
 
 def tokenizers_for(
-    model: Model, choice: bytes | None, sentences: Sequence[Sentence], dev: Sequence[Sentence], work: Path
+    model: Model, sentences: Sequence[Sentence], dev: Sequence[Sentence], work: Path, cores: int
 ) -> dict[str, bytes]:
-    """The user's choice, else the initial model's, else new ones, which `work` keeps for a resumed run."""
+    """Return the model's tokenizers, with a new one for each variant that lacks it. `work` keeps them for a resume."""
     variants = model.vocabularies.variants
-    if choice:
-        return dict.fromkeys(variants, choice)
 
     def provide(variant: str) -> bytes | None:
         path = work / f"{variants.index(variant)}.udpipe"
@@ -53,19 +57,20 @@ def tokenizers_for(
             return model.tokenizers.get(variant)
         try:
             if not path.exists():
+                data = trained_tokenizer(own, [sentence for sentence in dev if sentence.variant == variant])
                 with replacing(path) as temporary:
-                    temporary.write_bytes(trained_tokenizer(own, [s for s in dev if s.variant == variant]))
+                    temporary.write_bytes(data)
         except InputError as error:
             log.warning("%s. The model will not read raw text.", str(error).rstrip("!."))
             return None
         return path.read_bytes()
 
-    with ThreadPool(model.hardware.cores) as pool:  # Unlike an executor, it does not wait after Ctrl-C.
+    with ThreadPool(cores) as pool:  # Unlike an executor, it does not wait after Ctrl-C.
         return {variant: data for variant, data in zip(variants, pool.map(provide, variants), strict=True) if data}
 
 
 def _spaces_mark_words(sentences: Sequence[Sentence]) -> bool:
-    """False for Chinese, which has too few spaces, and for Vietnamese, which has too many."""
+    """Tell whether spaces stand between words. Chinese has too few of them, and Vietnamese has them inside words."""
     words = [form for sentence in sentences for form, _ in sentence.tokens() if any(map(str.isalnum, form))]
     with_spaces = sum(" " in form for form in words)
     return len(original_text(sentences).split()) >= 0.9 * len(words) and with_spaces <= 0.05 * len(words)

@@ -1,145 +1,124 @@
-"""From a job's inputs to a model folder."""
+"""The work of the command `train`: take the user's request apart, and hand each step only what it needs."""
 
 import dataclasses
-import logging
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from udpipe_future.features.vocabulary import CLASSES, Vocabularies
+from udpipe_future.features.contextual.embedder import EmbedderRequest
+from udpipe_future.features.contextual.loading import EmbedderLoader
+from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.network import backend
-from udpipe_future.network.config import NetworkConfig
-from udpipe_future.pipeline.claim import claim, is_interrupted, require_free
-from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, save_model
-from udpipe_future.pipeline.model import Model, ModelConfig
+from udpipe_future.pipeline.file_plan import Formats
+from udpipe_future.pipeline.folder import load_model, require_free
+from udpipe_future.pipeline.model import Model
 from udpipe_future.support.errors import InputError
-from udpipe_future.support.files import PathLike, write_text
+from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.progress import Progress, silent
-from udpipe_future.training import record
-from udpipe_future.training.dev import DevSet, calibrate, filled_columns
-from udpipe_future.training.distillation import mixed
-from udpipe_future.training.examples import Example, count_words, hold_out
-from udpipe_future.training.fine_tuning import extended_model, with_lacking_columns
-from udpipe_future.training.job import Inputs, Job, open_inputs
-from udpipe_future.training.schedule import Schedule
-from udpipe_future.training.tokenizers import NO_TOKENIZER, tokenizers_for
+from udpipe_future.training.data import open_data
+from udpipe_future.training.fine_tuning import require_same_shape
+from udpipe_future.training.folds import Suspect, cross_validate, require_usable_folder
+from udpipe_future.training.presets import Preset, preset_named
+from udpipe_future.training.request import TrainingRequest
+from udpipe_future.training.silver import SilverData
+from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer
+from udpipe_future.training.trainer import Trainer, is_interrupted
+from udpipe_future.training.treebanks import Split, Treebanks, read_splits, warn_of_likely_mistakes
+from udpipe_future.treebank.names import language_of
+from udpipe_future.treebank.outputs import HEAD, annotated_outputs
 
-log = logging.getLogger(__name__)
-
-LOGS = "logs"
-
-
-def train_model(
-    path: PathLike, job: Job, *, resume: bool = False, overwrite: bool = False, progress: Progress = silent
-) -> None:
-    folder = Path(path)
-    resume = resume or (not overwrite and is_interrupted(folder))
-    require_free(folder, overwrite or resume)
-    with open_inputs(job, progress) as inputs:
-        train_into(folder, inputs, resume=resume, overwrite=overwrite, progress=progress)
+# The record of the training keeps the values of these options.
+_RECORDED = ("train", "dev", "contextual", "word_vectors", "tokenizer", "text", "teacher", "init")
 
 
-def train_into(folder: Path, inputs: Inputs, *, resume: bool, overwrite: bool, progress: Progress) -> None:
-    job, config, settings = inputs.job, inputs.preset.training, record.settings_of(inputs)
-    if (
-        resume
-        and all((folder / name).exists() for name in (CONFIG, record.FILE))
-        and not (folder / UNFINISHED).exists()
-    ):
-        record.require_same(settings, folder)
-        log.info("%s is already trained", folder)
-        return
+def train_model(folder: Path, request: TrainingRequest, progress: Progress = silent) -> list[Suspect]:
+    """Train a model into the folder. With `folds`, cross-validate there, and return the likely annotation errors.
 
-    with claim(folder, overwrite=overwrite, resume=resume) as work:
-        if (work / record.FILE).exists():
-            record.require_same(settings, work)
-        whole, dev_sets = _split(inputs)
-        if inputs.initial:
-            whole = with_lacking_columns(inputs.initial, whole)
-        examples = [example.cut(config.max_sentence_len) for example in whole]
-        words = count_words(examples)
-        log.info("Training data: %d sentences, %d words", len(examples), words)
-        taught = []
-        if inputs.lesson:
-            known = [*whole, *(example for each in (*dev_sets, *inputs.test_sets) for example in each.examples)]
-            taught = [
-                e.cut(config.max_sentence_len) for e in inputs.lesson.examples(known, work, job.hardware, progress)
-            ]
-        model = untrained_model(inputs, examples, taught)
-        examples = mixed(examples, taught)
-        schedule = Schedule.fit(config, len(examples), count_words(examples))
-
-        backend.load_tensorflow(job.hardware)
-        from udpipe_future.training import checkpoint
-        from udpipe_future.training.fit import fit, seed_everything
-
-        seed_everything(config.seed)
-        device = model.network.placement.description
-        described = record.describe(job, settings, words, count_words(taught), schedule, device)
-        if not (work / checkpoint.FILE).exists():
-            write_text(work / record.FILE, record.text_of(described))
-            for stale in (folder / LOGS).glob("events.out.tfevents.*"):
-                stale.unlink()
-        state = fit(
-            model,
-            examples,
-            {"dev": dev_sets, "test": inputs.test_sets},
-            config=config,
-            schedule=schedule,
-            partial=job.partial,
-            work=work,
-            logs=folder / LOGS,
-            progress=progress,
-        )
-        model.config = dataclasses.replace(model.config, calibration=calibrate(model, dev_sets))
-        dev = [example.sentence for each in dev_sets for example in each.examples]
-        sentences = [example.sentence for example in whole]
-        wanted = job.tokenizer != NO_TOKENIZER
-        model.tokenizers = tokenizers_for(model, inputs.tokenizer, sentences, dev, work) if wanted else {}
-        outcome = {"kept_epoch": state.best_epoch or schedule.epochs, "history": state.history}
-        save_model(model, folder, {record.FILE: record.text_of(described | outcome)})
-    log.info("Saved %s", folder)
+    Everything that can be refused quickly is refused before the embedders run.
+    """
+    resume = request.resume or (not request.overwrite and not request.folds and is_interrupted(folder))
+    require_free(folder, request.overwrite or resume)
+    if request.folds:
+        require_usable_folder(folder, [*request.train, *request.dev], has_text=bool(request.text or request.teacher))
+    initial = load_model(request.init) if request.init else None
+    preset = resolve_preset(request.preset, request.hyperparameters, initial)
+    treebanks = read_splits(
+        {"train": Split(request.train, request.train_cache), "dev": Split(request.dev, request.dev_cache)},
+        variants=request.variant,
+        initial=initial,
+        encoding=request.encoding,
+        single_root=preset.network.single_root,
+    )
+    warn_of_likely_mistakes(treebanks, request.partial)
+    trainer = _trainer(request, preset, initial, progress)
+    if request.device == "gpu":
+        backend.start(trainer.hardware)
+    embedders = _embedders(request, trainer, treebanks)
+    with open_data(
+        treebanks, embedders, trainer.hardware, initial=initial, partial=request.partial, progress=progress
+    ) as data:
+        if request.folds:
+            return cross_validate(folder, trainer, data, request.folds, resume=resume, overwrite=request.overwrite)
+        trainer.train(folder, data, resume=resume, overwrite=request.overwrite)
+    return []
 
 
-def _split(inputs: Inputs) -> tuple[list[Example], list[DevSet]]:
-    if inputs.dev_sets or inputs.preset.training.keep == "last":
-        return inputs.examples, inputs.dev_sets
-    examples, held_out = hold_out(inputs.examples)
-    if not held_out:
-        log.info("There is no dev data, and too few sentences to hold any out: training on all of them")
-        return examples, []
-    log.info("There is no dev data: holding out %d of %d sentences", len(held_out), len(inputs.examples))
-    return examples, [DevSet("held out", held_out, inputs.job.partial)]
+def resolve_preset(name: str, hyperparameters: Mapping[str, Any], initial: Model | None) -> Preset:
+    """Apply the user's hyperparameters to a preset. In fine-tuning, the network is that of the initial model."""
+    preset = preset_named(name)
+    if not initial:
+        return preset.with_hyperparameters(hyperparameters)
+    config = initial.config
+    preset = dataclasses.replace(preset, network=config.network, faithful=config.faithful, encoders=())
+    preset = preset.with_hyperparameters(hyperparameters)
+    require_same_shape(initial, preset.network)
+    return preset
 
 
-def untrained_model(inputs: Inputs, examples: Sequence[Example], taught: Sequence[Example] = ()) -> Model:
-    """Its classes are the treebank's, and its forms and characters also those of the taught text."""
-    preset, initial, partial = inputs.preset, inputs.initial, inputs.job.partial
-    sentences, least = [example.sentence for example in examples], preset.training.min_form_count
-    build = initial.vocabularies.extended if initial else Vocabularies.build
-    vocabularies = build(sentences, min_form_count=least, partial=partial)
-    if taught:
-        vocabularies = vocabularies.with_forms((form for e in (*examples, *taught) for form in e.sentence.forms), least)
-    if initial:
-        config = dataclasses.replace(initial.config, network=preset.network, calibration={})
-        return dataclasses.replace(extended_model(initial, vocabularies), config=config, hardware=inputs.hardware)
-    network = _for_the_data(preset.network, examples, partial)
-    return Model(
-        config=ModelConfig(
-            network=network, contextual=inputs.contextual, faithful=preset.faithful, empty_lemmas=preset.empty_lemmas
-        ),
-        vocabularies=vocabularies,
-        word_vectors=inputs.word_vectors,
-        hardware=inputs.hardware,
-        training=True,
+def _trainer(request: TrainingRequest, preset: Preset, initial: Model | None, progress: Progress) -> Trainer:
+    """Read the files that the request names beside its treebanks."""
+    if initial and request.word_vectors:
+        raise InputError("With `init=`, the word vectors are the initial model's; leave out `word_vectors=`")
+    tokenizer: bytes | str | None = request.tokenizer or (NO_TOKENIZER if request.folds else None)
+    if request.tokenizer and request.tokenizer != NO_TOKENIZER:
+        tokenizer = read_tokenizer(request.tokenizer)
+    silver = None
+    if request.text or request.teacher:
+        formats = Formats(input=request.input, encoding=request.encoding)
+        silver = SilverData(request.text, formats, request.teacher, request.contextual)
+    input_names = {name: getattr(request, name) for name in _RECORDED}
+    return Trainer(
+        preset=preset,
+        hardware=Hardware(device=request.device, threads=request.threads, precision=request.precision),
+        partial=request.partial,
+        initial=initial,
+        word_vectors=WordVectors.read_npz(request.word_vectors) if request.word_vectors else None,
+        tokenizer=tokenizer,
+        silver=silver,
+        input_names=input_names | {"train_caches": request.train_cache, "dev_caches": request.dev_cache},
+        progress=progress,
     )
 
 
-def _for_the_data(network: NetworkConfig, examples: Sequence[Example], partial: bool) -> NetworkConfig:
-    """Without the outputs that the data says nothing about."""
-    filled = filled_columns(examples, ["head", *CLASSES.values()])
-    if not filled:
-        raise InputError(f"{examples[0].sentence.source} has no lemmas, tags or trees to learn from")
-    tags = [tag for tag in network.tag_names if not partial or CLASSES[tag] in filled]
-    if network.parse and "head" not in filled:
-        log.warning("The training data has no trees, so the model will have no parser")
-    return dataclasses.replace(network, tags=",".join(tags), parse=network.parse and "head" in filled)
+def _embedders(request: TrainingRequest, trainer: Trainer, treebanks: Treebanks) -> list[EmbedderRequest]:
+    """Decide which embedders compute the contextual vectors, or describe the caches that the user gave."""
+    preset, initial = trainer.preset, trainer.initial
+    if request.text:
+        # With a teacher, `contextual` names copies of the teacher's encoders, and is no input of the student.
+        has_input = preset.encoders or request.train_cache or (initial and initial.config.contextual)
+        if has_input or (request.contextual and not request.teacher):
+            raise InputError('`text=` is for a model without contextual input, such as `preset="compact"` makes')
+        return []
+    if initial and not request.train_cache:
+        if request.contextual and not initial.config.contextual:
+            raise InputError(f"{initial.name} has no contextual input, so `contextual=` does not apply")
+        loader = EmbedderLoader(hardware=trainer.hardware, copies=request.contextual)
+        loaded = loader.load(initial.config.contextual, initial.config.faithful, initial.name)
+        return [embedder.request for embedder in loaded]
+    languages = {request.language or language_of(path) for path in request.train}
+    language = languages.pop() if len(languages) == 1 else None
+    if request.train_cache:
+        return [preset.request(text, language) for text in request.contextual]
+    has_trees = any(annotated_outputs(file.sentences, [HEAD]) for file in treebanks["train"])
+    with_attention = preset.network.parse and has_trees
+    return [preset.request(text, language, with_attention) for text in request.contextual or preset.encoders]

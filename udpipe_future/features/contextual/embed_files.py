@@ -1,4 +1,4 @@
-"""Embedding CoNLL-U files into caches."""
+"""The work of the command `embed`: computing a cache for each of some CoNLL-U files."""
 
 import dataclasses
 import logging
@@ -6,7 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from udpipe_future.features.contextual.cache import Cache
-from udpipe_future.features.contextual.embedder import Embedder, EmbedderRequest, Forms, forms_for, load_embedder
+from udpipe_future.features.contextual.embedder import (
+    Embedder,
+    EmbedderRecord,
+    EmbedderRequest,
+    Forms,
+    forms_for,
+    load_embedder,
+)
 from udpipe_future.features.contextual.update import update_cache
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import (
@@ -15,6 +22,7 @@ from udpipe_future.support.files import (
     display_name,
     is_stream,
     names_folder,
+    require_distinct_outputs,
     require_not_inputs,
     without_compression,
 )
@@ -37,67 +45,66 @@ def embed_files(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
+    """Bring the cache of each file up to date, and return the caches' paths. `udpipe_future.embed` has the details."""
     caches = _cache_paths(files, output)
-    embedders: dict[str | None, Embedder] = {}
+    by_language: dict[str | None, Embedder] = {}  # A request without a name gets the encoder of each file's language.
+    by_identity: dict[str, Embedder] = {}  # Most languages share an encoder, whose weights should be loaded once.
     for file, cache in zip(files, caches, strict=True):
         language = None if request.name else request.language or language_of(file)
-        if language not in embedders:
-            new = load_embedder(dataclasses.replace(request, language=language), hardware)
-            embedders[language] = next((e for e in embedders.values() if e.record.identity == new.record.identity), new)
+        if language not in by_language:
+            loaded = load_embedder(dataclasses.replace(request, language=language), hardware)
+            by_language[language] = by_identity.setdefault(loaded.record.identity, loaded)
+        embedder = by_language[language]
         if cache.exists() and not overwrite:
-            _require_own(cache, embedders[language])
-        before = cache.exists() and cache.stat().st_mtime_ns
-        computed = update_cache(
-            cache,
-            embedders[language],
-            _reader(file, encoding, request),
-            display_name(file),
-            dtype=dtype,
-            progress=progress,
-        )
-        log.info(
-            "%s: %s",
-            cache,
-            "up to date" if cache.stat().st_mtime_ns == before else f"embedded {computed} sentences",
-        )
+            _require_same_embedder(cache, embedder.record)
+        modified_before = cache.stat().st_mtime_ns if cache.exists() else None
+        read = _reader(file, encoding, embedder.record)
+        computed = update_cache(cache, embedder, read, display_name(file), dtype=dtype, progress=progress)
+        if cache.stat().st_mtime_ns == modified_before:
+            log.info("%s: up to date", cache)
+        else:
+            log.info("%s: embedded %d sentences", cache, computed)
     return caches
 
 
 def _cache_paths(files: Sequence[PathLike], output: PathLike | None) -> list[Path]:
-    """By default `FILE.npz`, where UDPipe 2 looks for it."""
+    """Choose each file's cache. The default is `FILE.npz`, where UDPipe 2 looks for it."""
     if str(output) == STANDARD_STREAM:
-        raise InputError("A cache cannot go to standard output; give -o a file")
+        raise InputError("A cache cannot go to standard output; give `output=` a file")
     if output and len(files) == 1 and not names_folder(output):
         caches = [Path(output)]
     elif STANDARD_STREAM in map(str, files):
-        raise InputError("Standard input must be the only input, and needs -o with a file's name")
+        raise InputError("Standard input must be the only input, and needs `output=` with a file's name")
     elif output and Path(output).suffix == ".npz":
         raise InputError(f"Several files need a folder as their output, not {output}")
     else:
         caches = [Path(output or Path(file).parent, f"{without_compression(file).name}.npz") for file in files]
-    for number, (file, cache) in enumerate(zip(files, caches, strict=True)):
+    for file in files:
         if not is_stream(file) and not Path(file).exists():
             raise InputError(f"{file}: No such file or directory")
-        if cache in caches[:number]:
-            raise InputError(f"{files[caches.index(cache)]} and {file} would both be written to {cache}")
+    require_distinct_outputs(zip(files, caches, strict=True))
     require_not_inputs(caches, files)
     return caches
 
 
-def _require_own(path: Path, embedder: Embedder) -> None:
-    """Another embedder's cache may be hours of work."""
+def _require_same_embedder(path: Path, record: EmbedderRecord) -> None:
+    """Refuse to replace the cache of another embedder, which may be hours of work."""
     try:
         with Cache(path) as cache:
-            record = cache.record
+            found = cache.record
     except InputError as error:
-        raise InputError(f"{error}. --overwrite replaces it.") from None
-    if not record or record.identity != embedder.record.identity:
-        holds = record or "vectors of an unknown embedder"
-        raise InputError(f"{path} holds {holds}, not {embedder.record}. Choose another -o, or give --overwrite.")
+        raise InputError(f"{error}. `overwrite=True` replaces it.") from None
+    if found.identity != record.identity:
+        raise InputError(f"{path} holds {found}, not {record}. Choose another `output=`, or give `overwrite=True`.")
 
 
-def _reader(file: PathLike, encoding: str, request: EmbedderRequest) -> Callable[[], Iterable[Forms]]:
+def _reader(file: PathLike, encoding: str, record: EmbedderRecord) -> Callable[[], Iterable[Forms]]:
+    """Return a function that streams the file's forms, and that may be called more than once."""
+
     def read() -> Iterable[Forms]:
-        return (forms_for(sentence, request.options) for sentence in read_conllu(file, encoding))
+        return (forms_for(sentence, record.options) for sentence in read_conllu(file, encoding))
 
-    return list(read()).copy if is_stream(file) else read
+    if not is_stream(file):
+        return read
+    held = list(read())  # A pipe can be read only once.
+    return lambda: held

@@ -86,8 +86,13 @@ class EmbedderRecord(msgspec.Struct, frozen=True, kw_only=True):
     revision: str | None = None
 
     def __post_init__(self) -> None:
-        if self.attention_heads * COLUMNS_PER_HEAD > self.dim:
+        if self.vector_dim < 0:
             raise ValueError("its embedder's record has more attention heads than its rows can hold")
+
+    @property
+    def vector_dim(self) -> int:
+        """The width of a word's vector, without the columns of attention."""
+        return self.dim - self.attention_heads * COLUMNS_PER_HEAD
 
     @property
     def identity(self) -> str:

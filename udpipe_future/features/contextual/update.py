@@ -1,25 +1,21 @@
-"""Bringing a cache up to date, computing only the sentences that no earlier work holds."""
+"""Bringing a cache up to date with its file, computing only the sentences that no earlier work holds."""
 
 import contextlib
-import logging
 import secrets
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-
-from filelock import FileLock
 
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.contextual.cache import Cache, sentence_hash, write_cache
 from udpipe_future.features.contextual.embedder import Embedder, Forms, embed_rounded
 from udpipe_future.support.errors import InputError
-from udpipe_future.support.files import replacing, writing
+from udpipe_future.support.files import move_into_place, replacing
 from udpipe_future.support.progress import Progress, silent
+from udpipe_future.support.resume import work_folder
 from udpipe_future.support.streams import chunks
 
-log = logging.getLogger(__name__)
-
-WORDS_PER_PART = 8000  # The most that a kill loses.
+WORDS_PER_PART = 8000  # New vectors are saved in parts of this size, so a kill loses at most one part.
+MAX_OPEN_CACHES = 32
 
 
 def update_cache(
@@ -29,75 +25,81 @@ def update_cache(
     source: str,
     *,
     dtype: str = "float16",
-    donors: Sequence[Path] = (),
+    related: Sequence[Path] = (),
     progress: Progress = silent,
 ) -> int:
-    """Returns the number of sentences computed. `read` streams the file, and is called more than once."""
+    """Make the cache at `path` hold the vectors of a file, and return the number of sentences that were computed.
+
+    Args:
+        path: The cache. If it exists, the sentences that it holds are reused.
+        embedder: It computes the missing sentences.
+        read: It streams the file's sentences, and is called twice.
+        source: The file's name.
+        dtype: The type in which the vectors are stored.
+        related: Further caches whose sentences may be reused.
+        progress: It is told the sentences that are done.
+    """
     hashes = [sentence_hash(forms) for forms in read()]
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    parts = path.with_name(f".{path.name}.parts")
-    with FileLock(path.with_name(f".{path.name}.lock")), writing(path):
-        earlier = _Earlier(embedder, dtype)
-        computed = 0
-        if earlier.add(path) != hashes:
-            parts.mkdir(exist_ok=True)
-            for donor in (*donors, *parts.glob("part-*.npz")):
-                earlier.add(donor)
-            missing = set(hashes) - earlier.places.keys()
-            computed = len(missing)
-            for chunk in chunks(_first_occurrences(read(), missing), len, WORDS_PER_PART):
-                progress(f"embedding {source}", computed - len(missing) - len(chunk), computed)
-                part = parts / f"part-{secrets.token_hex(8)}.npz"
-                members = zip(map(sentence_hash, chunk), embed_rounded(embedder, chunk, dtype), strict=True)
-                with replacing(part) as temporary:
-                    write_cache(temporary, embedder.record, source, members)
-                earlier.add(part)
-            if missing:
-                raise InputError(f"{source} changed while it was being embedded. Run the command again.")
-            progress(f"embedding {source}", computed, computed)
-            write_cache(parts / "whole.npz", embedder.record, source, earlier.members(hashes))
-            (parts / "whole.npz").replace(path)
-        shutil.rmtree(parts, ignore_errors=True)
-    return computed
+    with work_folder(path.with_name(f".{path.name}.parts"), path, wait=True) as work:
+        known = _KnownSentences(embedder.record.identity, dtype)
+        if known.add(path) == hashes:
+            return 0
+        for other in (*related, *work.glob("part-*.npz")):
+            known.add(other)
+        missing = set(hashes) - known.places.keys()
+        total = len(missing)
+        done = 0
+        for chunk in chunks(_take_missing(read(), missing), len, WORDS_PER_PART):
+            progress(f"embedding {source}", done, total)
+            members = zip(map(sentence_hash, chunk), embed_rounded(embedder, chunk, dtype), strict=True)
+            part = work / f"part-{secrets.token_hex(8)}.npz"
+            with replacing(part) as temporary:
+                write_cache(temporary, embedder.record, source, members)
+            known.add(part)
+            done += len(chunk)
+        if missing:
+            raise InputError(f"{source} changed while it was being embedded. Run the command again.")
+        progress(f"embedding {source}", total, total)
+        write_cache(work / "whole.npz", embedder.record, source, known.members(hashes))
+        move_into_place(work / "whole.npz", path)
+    return total
 
 
-def _first_occurrences(sentences: Iterable[Forms], wanted: set[bytes]) -> Iterator[Forms]:
-    """Takes each hash out of `wanted` as its sentence is yielded."""
+def _take_missing(sentences: Iterable[Forms], missing: set[bytes]) -> Iterator[Forms]:
+    """Yield each sentence whose hash is in `missing`, and remove that hash, so that a duplicate is computed once."""
     for forms in sentences:
-        if (digest := sentence_hash(forms)) in wanted:
-            wanted.remove(digest)
+        if (digest := sentence_hash(forms)) in missing:
+            missing.remove(digest)
             yield forms
 
 
-class _Earlier:
-    """Where the sentences that this embedder has already computed can be found."""
+class _KnownSentences:
+    """An index of the sentences that one embedder has already computed, across several caches."""
 
-    OPEN_FILES = 32
-
-    def __init__(self, embedder: Embedder, dtype: str) -> None:
-        self._identity, self._dtype = embedder.record.identity, dtype
-        self.places: dict[bytes, tuple[Path, int]] = {}
+    def __init__(self, identity: str, dtype: str) -> None:
+        self._identity = identity
+        self._dtype = dtype
+        self.places: dict[bytes, tuple[Path, int]] = {}  # By a sentence's hash: its cache, and its index there.
 
     def add(self, path: Path) -> list[bytes] | None:
-        """Returns the cache's hashes, or None if it is missing, damaged or of another kind."""
+        """Index a cache and return its hashes. Return None if it is missing, damaged, or holds other vectors."""
         with contextlib.suppress(InputError), Cache(path) as cache:
-            if not cache.record or cache.record.identity != self._identity:
-                return None
-            # Reading every member finds damage, which "compute the cache again" must be able to mend.
-            if all(cache[index].dtype == self._dtype for index in range(len(cache))):
+            # Every member is read, so that a damaged cache is computed again and not taken for up to date.
+            if cache.record.identity == self._identity and all(vectors.dtype == self._dtype for vectors in cache):
                 self.places.update((digest, (path, index)) for index, digest in enumerate(cache.hashes))
                 return cache.hashes
         return None
 
     def members(self, hashes: Iterable[bytes]) -> Iterator[tuple[bytes, Floats]]:
+        """Yield each hash with its vectors, for `write_cache`."""
         with contextlib.ExitStack() as stack:
-            caches: dict[Path, Cache] = {}
+            opened: dict[Path, Cache] = {}
             for digest in hashes:
                 path, index = self.places[digest]
-                if path not in caches:
-                    if len(caches) == self.OPEN_FILES:
+                if path not in opened:
+                    if len(opened) == MAX_OPEN_CACHES:
                         stack.close()
-                        caches.clear()
-                    caches[path] = stack.enter_context(Cache(path))
-                yield digest, caches[path][index]
+                        opened.clear()
+                    opened[path] = stack.enter_context(Cache(path))
+                yield digest, opened[path][index]

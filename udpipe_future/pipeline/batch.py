@@ -1,0 +1,108 @@
+"""The work on one batch of sentences: score it with every model, rerank its heads, and decode its annotation.
+
+A single model is an ensemble of one.
+"""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from udpipe_future.decoding.calibration import Calibration
+from udpipe_future.decoding.decoder import Decoder, average
+from udpipe_future.decoding.reranking import reranked
+from udpipe_future.features.arrays import Arrays, Floats, sorted_batches
+from udpipe_future.pipeline.given import settled_words
+from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.options import Options
+from udpipe_future.runtime.protocol import Runtime
+from udpipe_future.support.errors import InputError
+from udpipe_future.treebank.sentence import Sentence, Word
+
+BATCH_WORDS = 1400
+BATCH_ARCS = 4_000_000  # This limits the sentences times the square of the longest, since arc scores are padded.
+CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each so many of its characters.
+
+
+def plan_batches(sentences: Sequence[Sentence]) -> list[list[int]]:
+    """Group the sentences' indices into batches of similar lengths, each of which takes a bounded memory."""
+    sizes = [sum(1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words) for sentence in sentences]
+    return list(sorted_batches(sizes, BATCH_WORDS, max_squares=BATCH_ARCS))
+
+
+def fill_batch(
+    batch: Sequence[Sentence],
+    vectors: Sequence[Sequence[Floats]],
+    models: Sequence[Model],
+    runtimes: Sequence[Runtime],
+    options: Options,
+) -> None:
+    """Write the predictions into the sentences, which `given.cleared` has prepared.
+
+    `vectors` has, for each model, the contextual rows of each sentence. It has none for a model that reads none.
+    """
+    first = models[0]
+    decoder = Decoder(
+        vocabularies=first.vocabularies,
+        single_root=first.config.network.single_root,
+        consistent_feats=first.consistent_feats,
+        original=options.decoding == "original",
+        empty_lemmas=first.config.empty_lemmas,
+    )
+    words = [word for sentence in batch for word in sentence.words]
+    scores = []
+    for model, runtime, rows in zip(models, runtimes, vectors, strict=True):
+        scores.append(runtime.score(model.featurizer.inputs(batch, rows)))
+        _require_numbers(scores[-1], model, batch)
+
+    for output in first.outputs:
+        if options.tag and output.component == "tagger":
+            settled = settled_words(batch, output) if options.keep_given else set()
+            decoder.tags(words, output, average([each[output.name] for each in scores]), settled)
+    if options.parse and first.config.network.parse:
+        _parse(batch, scores, models, runtimes, decoder)
+    if options.confidence and len(models) == 1:  # Calibration was fitted to one model, so it does not suit an ensemble.
+        _calibrate(words, first.config.calibration)
+
+
+def _parse(
+    batch: Sequence[Sentence],
+    scores: Sequence[Arrays],
+    models: Sequence[Model],
+    runtimes: Sequence[Runtime],
+    decoder: Decoder,
+) -> None:
+    """Decode each sentence's tree, and then label the arcs that were chosen."""
+    lengths = np.array([len(sentence.words) for sentence in batch], np.int32)
+    labellers = []
+    arcs = []
+    for model, runtime, own in zip(models, runtimes, scores, strict=True):
+        labellers.append(functools.partial(runtime.label, own, lengths))
+        # Only the models that read an encoder's attention rerank their heads.
+        if any(record.attention_heads for record in model.config.contextual):
+            constants = model.config.network.constants
+            arcs.append(reranked(own["HEAD"], labellers[-1], constants.reranked_heads, constants.reranking_weight))
+        else:
+            arcs.append(own["HEAD"])
+    for sentence, log_probs in zip(batch, np.split(average(arcs), lengths.cumsum()[:-1]), strict=True):
+        decoder.heads(sentence.words, log_probs[:, : 1 + len(sentence.words)])
+    words = [word for sentence in batch for word in sentence.words]
+    heads = np.array([word.head for word in words])
+    decoder.relations(words, average([label(heads) for label in labellers]))
+
+
+def _require_numbers(scores: Arrays, model: Model, batch: Sequence[Sentence]) -> None:
+    """Refuse scores that hold NaN, which would decode to arbitrary values. After a softmax, one column tells."""
+    is_broken = np.isnan([scores[name][:, 0] for name in model.config.network.outputs if name in scores]).any(axis=0)
+    if is_broken.any():
+        sentence_of_word = [sentence for sentence in batch for _ in sentence.words]
+        place = sentence_of_word[is_broken.argmax()].place()
+        raise InputError(f"{place}: {model.name} gives NaN. Its weights or the sentence's vectors are out of range.")
+
+
+def _calibrate(words: Sequence[Word], calibration: dict[str, Calibration]) -> None:
+    for word in words:
+        word.confidence = {
+            column: calibration[column].apply(probability) if column in calibration else probability
+            for column, probability in (word.confidence or {}).items()
+        }

@@ -1,0 +1,132 @@
+"""Deciding which input file goes to which output. All of it is settled, and checked, before any work."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import (
+    STANDARD_STREAM,
+    PathLike,
+    names_folder,
+    printable,
+    require_distinct_outputs,
+    require_not_inputs,
+    without_compression,
+)
+from udpipe_future.treebank.formats import INPUT_SUFFIXES, OUTPUT_SUFFIXES, InputFormat, OutputFormat, format_by_suffix
+
+log = logging.getLogger(__name__)
+
+SKIPPED_FILES_NAMED = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Formats:
+    """How the files are read and written."""
+
+    input: InputFormat | None = None  # None lets each file's suffix decide, with CoNLL-U as the default.
+    output: OutputFormat = "conllu"
+    encoding: str = "utf-8"
+    offsets: bool = False  # Whether MISC gets each token's place in raw text.
+
+
+class FileTask(NamedTuple):
+    """One input file, and where its annotation goes."""
+
+    source: PathLike
+    output: Path | None  # None is standard output.
+    caches: Sequence[PathLike] = ()
+    id_prefix: str = ""  # It keeps the `sent_id`s of several texts apart.
+    folder: Path | None = None  # The output folder, if the output is one of the files that mirror the inputs there.
+
+
+def plan_files(
+    inputs: Sequence[PathLike], output: PathLike | None, formats: Formats, caches: Sequence[Sequence[PathLike]] = ()
+) -> list[FileTask]:
+    """Expand the input folders, and give each file its output, its caches and a prefix for its `sent_id`s.
+
+    With several inputs, `output` is a folder that mirrors their paths below their common parent.
+    """
+    target = None if output is None or str(output) == STANDARD_STREAM else Path(output)
+    several = len(inputs) > 1 or Path(inputs[0]).is_dir()
+    folder = target if target and (several or names_folder(str(output))) else None
+    if folder and folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but several inputs need a folder as their output")
+    if folder and STANDARD_STREAM in map(str, inputs):
+        raise InputError("Standard input has no name to take in an output folder; give `output=` a file")
+
+    files = [file for given in inputs for file in _files_in(Path(given), folder, formats.input)]
+    if caches and len(caches) != len(files):
+        raise InputError(f"There are {len(files)} input files, and `cache=` is given for {len(caches)}; each needs it")
+    parents = [_absolute(path if Path(path).is_dir() else Path(path).parent) for path in inputs]
+    if len({parent.drive.lower() for parent in parents}) > 1:
+        raise InputError("The inputs are on different drives; annotate those of each drive separately")
+    root = os.path.commonpath(parents)
+
+    tasks = []
+    uses = Counter[str]()
+    for number, file in enumerate(files):
+        name = without_compression(_absolute(file).relative_to(root))
+        stem = name.with_suffix("") if format_by_suffix(name) else name
+        mirrored = folder / f"{stem}{OUTPUT_SUFFIXES[formats.output]}" if folder else target
+        id_prefix = _id_prefix(name, uses) if several else ""
+        tasks.append(FileTask(file, mirrored, caches[number] if caches else (), id_prefix, folder))
+    read = [path for task in tasks for path in (task.source, *task.caches)]
+    require_not_inputs([task.output or STANDARD_STREAM for task in tasks], read)
+    require_distinct_outputs((task.source, task.output) for task in tasks if task.output)
+    return tasks
+
+
+def _absolute(path: PathLike) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - links must keep the names that the user sees.
+
+
+def _id_prefix(name: Path, uses: Counter[str]) -> str:
+    """Spell a file's name as a `sent_id` may be spelled. `uses` counts the spellings, since two names can share one."""
+    spelled = re.sub(r"[\s/~]", "_", printable(name.with_suffix("").as_posix()))
+    uses[spelled] += 1
+    return f"{spelled}-" if uses[spelled] == 1 else f"{spelled}~{uses[spelled]}-"
+
+
+def _files_in(given: Path, output: Path | None, kind: InputFormat | None) -> list[Path]:
+    """List the inputs that a path stands for. Hidden files and the output folder are passed over in silence."""
+    if not given.is_dir():
+        if str(given) != STANDARD_STREAM and not given.exists():
+            raise InputError(f"{given}: No such file or directory")
+        return [given]
+    if output and output.resolve() == given.resolve():
+        raise InputError(f"{given} cannot be both the input and the output folder")
+    inner_output = output.resolve() if output and output.resolve().is_relative_to(given.resolve()) else None
+
+    found, skipped = [], []
+    for path in sorted(given.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(given).parts)
+        if is_hidden or not path.is_file() or (inner_output and path.resolve().is_relative_to(inner_output)):
+            continue
+        if _is_readable_as(path, kind):
+            found.append(path)
+        else:
+            skipped.append(str(path))
+    rule = f"Without `input=`, only files that end in {', '.join(INPUT_SUFFIXES)} are read."
+    if kind:
+        rule = f'A file\'s suffix says whether it is CoNLL-U, and that must agree with `input="{kind}"`.'
+    if not found:
+        raise InputError(f"{given} holds no input files. {rule}")
+    if skipped:
+        more = f" and {len(skipped) - SKIPPED_FILES_NAMED} more" if len(skipped) > SKIPPED_FILES_NAMED else ""
+        log.warning("Skipping %s%s. %s", ", ".join(skipped[:SKIPPED_FILES_NAMED]), more, rule)
+    return found
+
+
+def _is_readable_as(path: Path, kind: InputFormat | None) -> bool:
+    """Any file may be read as text on request, unless its suffix says that it is CoNLL-U."""
+    by_suffix = format_by_suffix(path)
+    if kind is None:
+        return by_suffix is not None
+    return (by_suffix == "conllu") == (kind == "conllu")

@@ -1,0 +1,60 @@
+"""What becomes of the annotation that a sentence already has.
+
+A value that we predict anew is removed, and so is everything that describes it: its confidence, the name of the
+model that predicted it, and, for the tree, the enhanced graph. With `keep_given`, only the gaps are predicted.
+"""
+
+import re
+from collections.abc import Sequence
+
+from udpipe_future.pipeline.options import Options
+from udpipe_future.treebank.outputs import FEATS, HEAD, Output
+from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
+
+_EMPTY_NODE = re.compile(r"[0-9]+\.")
+# A UDPipe server names itself and its model in these comments.
+_PROVENANCE = re.compile(r"#\s*(generator\s*=\s*udpipe|udpipe_model(_licence)?\s*=)", re.IGNORECASE)
+
+
+def cleared(sentence: Sentence, outputs: Sequence[Output], options: Options) -> Sentence:
+    """Return a copy of the sentence that is ready for the decoder to write these outputs into."""
+    result = sentence.copy()
+    if not options.keep_given:
+        for output in outputs:
+            for word in result.words:
+                output.write(word, output.blank)
+    for word in result.words:
+        word.confidence = {} if options.confidence else None
+        if "Conf=" in word.misc and not (options.keep_given and _is_finished(word)):
+            stale = {output.confidence_key for output in outputs if output.is_blank(word)}
+            word.misc = "|".join(item for item in word.misc.split("|") if item.partition("=")[0] not in stale) or EMPTY
+    if outputs and not options.keep_given and options.decoding != "original":
+        _remove_lines(result, _PROVENANCE)
+        if HEAD in outputs:
+            _remove_lines(result, _EMPTY_NODE)
+            for word in result.words:
+                word.deps = EMPTY
+    return result
+
+
+def settled_words(sentences: Sequence[Sentence], output: Output) -> set[int]:
+    """Return the indices, over all the sentences, of the words for which a `_` in this column is a value and no gap.
+
+    That holds for every column of a finished word. It also holds for the FEATS of a tagged word, if other words of
+    its sentence have features.
+    """
+    is_settled = []
+    for sentence in sentences:
+        has_features = output is FEATS and not all(map(FEATS.is_blank, sentence.words))
+        is_settled += [_is_finished(word) or (has_features and not FEATS.is_gap(word)) for word in sentence.words]
+    return {index for index, settled in enumerate(is_settled) if settled}
+
+
+def _is_finished(word: Word) -> bool:
+    """Tell whether the word has all that UD requires. The form `_` and a `goeswith` part need no lemma."""
+    has_lemma = word.lemma != EMPTY or word.form == EMPTY or word.deprel == "goeswith"
+    return has_lemma and word.upos != EMPTY and word.head is not None and word.deprel != EMPTY
+
+
+def _remove_lines(sentence: Sentence, pattern: re.Pattern[str]) -> None:
+    sentence.other_lines = [(before, line) for before, line in sentence.other_lines if not pattern.match(line)]

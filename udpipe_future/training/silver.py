@@ -1,0 +1,104 @@
+"""Silver data is text that a better model, the teacher, has annotated. A student learns from it and a treebank."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from udpipe_future.pipeline.file_plan import Formats, plan_files
+from udpipe_future.pipeline.files import predict_files
+from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.support.child import call_in_child
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, file_digest, is_stream
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress
+from udpipe_future.training.examples import Example, count_words
+from udpipe_future.treebank.checks import read_treebanks
+from udpipe_future.treebank.formats import input_format_of
+from udpipe_future.treebank.outputs import OUTPUTS
+from udpipe_future.treebank.sentence import Sentence
+
+log = logging.getLogger(__name__)
+
+SILVER_PER_GOLD_WORD = 4  # The treebank is repeated until about this ratio holds, so that the text does not drown it.
+
+
+class SilverData:
+    """The files of text, and the teacher that is to annotate them. Without a teacher, they are annotated already."""
+
+    def __init__(
+        self, text: Sequence[PathLike], formats: Formats, teacher: PathLike | None, contextual: Sequence[str]
+    ) -> None:
+        """Check all that can be checked quickly. `contextual` names local copies of the teacher's encoders."""
+        if not text:
+            raise InputError("`teacher=` needs `text=` to annotate")
+        self._tasks = plan_files(text, None, formats)
+        self._formats = formats
+        self._teacher = teacher
+        self._contextual = contextual
+        for task in self._tasks:
+            if is_stream(task.source):
+                raise InputError(f"`text=` takes files or folders, and {task.source} can be read only once")
+            if not teacher and input_format_of(task.source, formats.input) != "conllu":
+                raise InputError(f"{task.source} is not annotated, so `text=` needs a `teacher=`")
+        # A resumed run notices a change by these.
+        self.digests = [str(formats.input), *(file_digest(task.source) for task in self._tasks)]
+        if teacher:
+            model = load_model(teacher)
+            if lacking := [name for name, output in OUTPUTS.items() if output not in model.outputs]:
+                raise InputError(f"The teacher {teacher} does not predict {', '.join(lacking)}")
+            self.digests.append(model.checksum)
+
+    def examples(self, gold: Sequence[Example], work: Path, hardware: Hardware, progress: Progress) -> list[Example]:
+        """Return the silver sentences that are not among the gold ones, all in the variant of the first gold sentence.
+
+        The teacher's annotation is kept in `work`, for a resumed run.
+        """
+        if self._teacher:  # A child process gives the memory of the teacher's encoders back.
+            paths = call_in_child(self._run_teacher, self._teacher, work, hardware, progress=progress)
+            files = read_treebanks(paths, single_root=False)
+        else:
+            files = read_treebanks([task.source for task in self._tasks], self._formats.encoding, single_root=False)
+            for file in files:
+                if any(word.head is None for sentence in file for word in sentence.words):
+                    raise InputError(f"{file[0].source} has words without HEAD, so `text=` needs a `teacher=`")
+        sentences = (sentence for file in files for sentence in file)
+        silver = list(map(Example, without_duplicates(sentences, (example.sentence for example in gold))))
+        for example in silver:
+            example.sentence.variant = gold[0].sentence.variant
+        log.info("Silver data, without duplicates: %d sentences, %d words", len(silver), count_words(silver))
+        return silver
+
+    def _run_teacher(self, teacher: PathLike, work: Path, hardware: Hardware, progress: Progress) -> list[Path]:
+        """Annotate the text into `work`, and return the files that have sentences."""
+        folder = work / "silver"
+        outputs = [folder / f"{number}.conllu" for number in range(len(self._tasks))]
+        tasks = [task._replace(output=output, folder=folder) for task, output in zip(self._tasks, outputs, strict=True)]
+        pipeline = Pipeline.load([teacher], hardware, self._contextual)
+        predict_files(pipeline, tasks, formats=self._formats, overwrite=True, progress=progress)
+        if not (filled := [path for path in outputs if path.stat().st_size]):
+            raise InputError(f"`text=` has no sentences: {self._tasks[0].source}")
+        return filled
+
+
+def without_duplicates(sentences: Iterable[Sentence], known: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Yield each sentence once, and none of the known ones, whatever their case, punctuation and tokenization."""
+
+    def spelling(sentence: Sentence) -> str:
+        # We drop the Unicode categories of punctuation and separators. Vowel signs, which are no letters, must stay.
+        text = "".join(sentence.forms).casefold()
+        return "".join(character for character in text if unicodedata.category(character)[0] not in "PZ")
+
+    seen = set(map(spelling, known))
+    for sentence in sentences:
+        if (key := spelling(sentence)) not in seen:
+            seen.add(key)
+            yield sentence
+
+
+def mixed(gold: list[Example], silver: list[Example]) -> list[Example]:
+    """Return the examples of one pass: the gold ones, repeated if there is much silver data, and the silver ones."""
+    repeats = max(1, round(count_words(silver) / SILVER_PER_GOLD_WORD / count_words(gold)))
+    return gold * repeats + silver

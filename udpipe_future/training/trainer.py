@@ -1,0 +1,223 @@
+"""From training data to a model's folder: the vocabularies, the network, its calibration and its tokenizers."""
+
+import dataclasses
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from udpipe_future.features.vocabulary import Vocabularies
+from udpipe_future.features.word_vectors import WordVectors
+from udpipe_future.network import backend
+from udpipe_future.network.config import NetworkConfig
+from udpipe_future.pipeline.folder import (
+    LOGS,
+    TRAINING_RECORD,
+    UNFINISHED,
+    holds_model,
+    remove_logs,
+    save_model,
+    writing_model,
+)
+from udpipe_future.pipeline.model import Model, ModelConfig
+from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.progress import Progress, silent
+from udpipe_future.support.resume import Description, adopt_work, differences, partial_work
+from udpipe_future.training import record
+from udpipe_future.training.data import TrainingData
+from udpipe_future.training.dev import DevSet, calibrate
+from udpipe_future.training.examples import Example, count_words, hold_out
+from udpipe_future.training.fine_tuning import extended_model, with_lacking_columns
+from udpipe_future.training.presets import Preset
+from udpipe_future.training.schedule import Schedule
+from udpipe_future.training.silver import SilverData, mixed
+from udpipe_future.training.tokenizers import NO_TOKENIZER, tokenizers_for
+from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
+from udpipe_future.treebank.outputs import HEAD, OUTPUTS, annotated_outputs
+
+log = logging.getLogger(__name__)
+
+MAX_CONTEXTUAL_RMS = 2.0  # The RMS of BERT's and XLM-R's vectors is below 1, so they are never scaled.
+
+
+def is_interrupted(folder: Path) -> bool:
+    """Tell whether the folder holds a job's partial work, and no model. The same command then continues that job."""
+    return (folder / UNFINISHED).exists() and not holds_model(folder)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trainer:
+    """It says how to train, and trains on whatever data it is given."""
+
+    preset: Preset
+    hardware: Hardware
+    partial: bool = False  # Whether a `_` in the data is a gap, which adds no loss.
+    initial: Model | None = None  # The model to fine-tune.
+    word_vectors: WordVectors | None = None
+    tokenizer: bytes | str | None = None  # It is a ready tokenizer, or `NO_TOKENIZER`, or None to train one.
+    silver: SilverData | None = None
+    input_names: Mapping[str, Any] = field(default_factory=dict)  # The record keeps the files as the user named them.
+    progress: Progress = silent
+
+    def train(self, folder: Path, data: TrainingData, *, resume: bool = False, overwrite: bool = False) -> None:
+        """Train a model into the folder. With `resume`, go on from a checkpoint, or accept a finished model."""
+        settings = self._settings(data)
+        is_finished = holds_model(folder) and (folder / TRAINING_RECORD).exists() and not (folder / UNFINISHED).exists()
+        if resume and is_finished:
+            record.require_unchanged(differences(record.read(folder)["settings"], settings), settings, folder)
+            log.info("%s is already trained", folder)
+            return
+        with writing_model(folder, overwrite=overwrite, resume=resume) as work:
+            record.require_unchanged(adopt_work(work, settings), settings, folder)
+            is_fresh = not partial_work(work)
+            data = self._with_dev_data(data)
+            gold, silver = self._examples(data, work)
+            model = self.untrained_model(data, gold, silver)
+            if is_fresh:
+                remove_logs(folder)
+            model, outcome = self._fit(model, mixed(gold, silver), data, work, folder / LOGS)
+            model = dataclasses.replace(model, tokenizers=self._tokenizers(model, data, work))
+            text = record.text_of(
+                preset=self.preset.name,
+                settings=settings,
+                inputs=self.input_names,
+                training_words=count_words(gold),
+                taught_words=count_words(silver),
+                **outcome,
+            )
+            save_model(model, folder, text)
+        log.info("Saved %s", folder)
+
+    def _settings(self, data: TrainingData) -> Description:
+        """List everything that decides the model. A run is resumed only if none of it has changed."""
+        caches = dict.fromkeys(cache for example in data.train for cache in example.caches)
+        tokenizer = self.tokenizer
+        return {
+            **{name: value for name, value in vars(self.preset.network).items() if name != "constants"},
+            **vars(self.preset.training),
+            "partial": self.partial,
+            "precision": self.hardware.precision,
+            "data": data.digests,
+            "contextual": [cache.record.identity if cache.record.kind else cache.checksum for cache in caches],
+            "word_vectors": self.word_vectors and self.word_vectors.digest(),
+            "tokenizer": hashlib.sha256(tokenizer).hexdigest()[:8] if isinstance(tokenizer, bytes) else tokenizer,
+            "text": self.silver and self.silver.digests,
+            "init": self.initial and self.initial.checksum,
+        }
+
+    def _with_dev_data(self, data: TrainingData) -> TrainingData:
+        """Hold out some sentences if the best epoch is to be kept, and there is no dev data to choose it by."""
+        if data.dev or self.preset.training.keep == "last":
+            return data
+        train, held_out = hold_out(data.train)
+        if not held_out:
+            log.info("There is no dev data, and too few sentences to hold any out: training on all of them")
+            return data
+        log.info("There is no dev data: holding out %d of %d sentences", len(held_out), len(data.train))
+        return dataclasses.replace(data, train=train, dev=[DevSet("held out", held_out, self.partial)])
+
+    def _examples(self, data: TrainingData, work: Path) -> tuple[list[Example], list[Example]]:
+        """Return the gold and the silver examples, as the network is to see them."""
+        gold = with_lacking_columns(self.initial, data.train, self.hardware) if self.initial else data.train
+        gold = self._truncated(gold, "training")
+        log.info("Training data: %d sentences, %d words", len(gold), count_words(gold))
+        if not self.silver:
+            return gold, []
+        scored = [example for dev_set in (*data.dev, *data.test) for example in dev_set.examples]
+        silver = self.silver.examples([*data.train, *scored], work, self.hardware, self.progress)
+        return gold, self._truncated(silver, "silver")
+
+    def _truncated(self, examples: Sequence[Example], kind: str) -> list[Example]:
+        limit = self.preset.training.max_sentence_len
+        results = [example.truncated(limit) for example in examples]
+        if count := sum(result is not example for result, example in zip(results, examples, strict=True)):
+            log.warning(
+                f"{count} {kind} sentences are longer than `max_sentence_len={limit}` words or "
+                f"{MAX_FORM_CHARACTERS:,} characters. They are cut there, which leaves out "
+                f"{count_words(examples) - count_words(results)} words."
+            )
+        return results
+
+    def untrained_model(self, data: TrainingData, gold: Sequence[Example], silver: Sequence[Example]) -> Model:
+        """Number the data's values. The classes are the gold data's, and the forms the silver data's too."""
+        preset = self.preset
+        min_count = preset.training.min_form_count
+        build = self.initial.vocabularies.extended if self.initial else Vocabularies.build
+        vocabularies = build([example.sentence for example in gold], min_form_count=min_count, partial=self.partial)
+        if silver:
+            forms = (form for example in (*gold, *silver) for form in example.sentence.forms)
+            vocabularies = vocabularies.with_forms(forms, min_count)
+        if self.initial:
+            config = dataclasses.replace(self.initial.config, network=preset.network, calibration={})
+            model = extended_model(self.initial, vocabularies)
+            return dataclasses.replace(model, config=config, vector_statistics=data.statistics)
+        config = ModelConfig(
+            network=_without_unannotated_outputs(preset.network, gold, self.partial),
+            contextual=data.records,
+            max_contextual_rms=None if preset.faithful else MAX_CONTEXTUAL_RMS,
+            faithful=preset.faithful,
+            empty_lemmas=preset.empty_lemmas,
+        )
+        return Model(
+            config=config, vocabularies=vocabularies, word_vectors=self.word_vectors, vector_statistics=data.statistics
+        )
+
+    def _fit(
+        self, model: Model, examples: Sequence[Example], data: TrainingData, work: Path, logs: Path
+    ) -> tuple[Model, dict[str, Any]]:
+        """Return the model with its trained weights and its calibration, and the entries that the record gains."""
+        config = self.preset.training
+        hardware = self.hardware
+        if self.preset.trains_in_bfloat16 and hardware.precision == "auto":
+            hardware = dataclasses.replace(hardware, precision="bfloat16")
+        placement = backend.start(hardware)
+        from udpipe_future.training.fit import fit, new_network  # TensorFlow must be started before it is imported.
+
+        network = new_network(model, placement, config.seed)
+        # Dev data is annotated by the network that is being trained, from caches alone.
+        pipeline = Pipeline([model], hardware, runtimes=[network])
+        schedule = Schedule.of(config, len(examples), count_words(examples))
+        state = fit(
+            network,
+            pipeline,
+            examples,
+            {"dev": data.dev, "test": data.test},
+            config=config,
+            schedule=schedule,
+            partial=self.partial,
+            work=work,
+            logs=logs,
+            progress=self.progress,
+        )
+        calibrated = dataclasses.replace(model.config, calibration=calibrate(pipeline, data.dev))
+        return dataclasses.replace(model, config=calibrated, weights=network.get_weights()), {
+            "schedule": str(schedule),
+            "words_read": schedule.words,
+            "device": placement.description,
+            "kept_epoch": state.best_epoch or schedule.epochs,
+            "history": state.history,
+        }
+
+    def _tokenizers(self, model: Model, data: TrainingData, work: Path) -> dict[str, bytes]:
+        if self.tokenizer == NO_TOKENIZER:
+            return {}
+        if isinstance(self.tokenizer, bytes):
+            return dict.fromkeys(model.vocabularies.variants, self.tokenizer)
+        train = [example.sentence for example in data.train]
+        dev = [example.sentence for dev_set in data.dev for example in dev_set.examples]
+        return tokenizers_for(model, train, dev, work, self.hardware.cores)
+
+
+def _without_unannotated_outputs(network: NetworkConfig, examples: Sequence[Example], partial: bool) -> NetworkConfig:
+    """Drop the parser if the data has no trees. In partial annotation, also drop each tag that no word has."""
+    annotated = annotated_outputs([example.sentence for example in examples], OUTPUTS.values())
+    if not annotated:
+        raise InputError(f"{examples[0].sentence.source} has no lemmas, tags or trees to learn from")
+    tags = [name for name in network.tag_names if not partial or OUTPUTS[name] in annotated]
+    if network.parse and HEAD not in annotated:
+        log.warning("The training data has no trees, so the model will have no parser")
+    return dataclasses.replace(network, tags=",".join(tags), parse=network.parse and HEAD in annotated)

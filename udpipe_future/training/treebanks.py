@@ -1,0 +1,135 @@
+"""Reading the CoNLL-U files of a training, and giving each sentence its variant.
+
+A *variant* is one of the treebanks that share a model. Each has its own embedding and its own tokenizer.
+"""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from udpipe_future.pipeline.model import Model
+from udpipe_future.support.errors import InputError
+from udpipe_future.support.files import PathLike, printable
+from udpipe_future.treebank.checks import read_treebanks
+from udpipe_future.treebank.conllu import format_sentence
+from udpipe_future.treebank.names import treebank_name
+from udpipe_future.treebank.outputs import UPOS
+from udpipe_future.treebank.sentence import Sentence
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Split:
+    """The files of the training, dev or test data. Each file may have caches, one for each embedder."""
+
+    paths: Sequence[PathLike] = ()
+    caches: Sequence[Sequence[PathLike]] = ()
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """The sentences of one file, and the paths of the caches that the user gave for it."""
+
+    sentences: list[Sentence]
+    caches: Sequence[PathLike]
+
+    @property
+    def source(self) -> str:
+        """The file's name."""
+        return self.sentences[0].source
+
+    def digest(self) -> str:
+        """Return a hash of the content, which is the same however the file was saved."""
+        digest = hashlib.sha256()
+        for sentence in self.sentences:
+            digest.update(f"{sentence.variant}\n{format_sentence(sentence)}".encode())
+        return digest.hexdigest()
+
+
+Treebanks = dict[str, list[Treebank]]  # The keys are "train", "dev" and "test". Test data is scored, but never used.
+
+
+def read_splits(
+    splits: dict[str, Split],
+    *,
+    variants: Sequence[str] = (),
+    initial: Model | None = None,
+    encoding: str = "utf-8",
+    single_root: bool = True,
+) -> Treebanks:
+    """Read and check all files. `variants` names those for training, and `initial` is the model to be fine-tuned."""
+    paths = splits["train"].paths
+    if not paths:
+        raise InputError("Give at least one training file")
+    if variants and len(variants) != len(paths):
+        raise InputError(f"`variant=` names {len(variants)} training files, but there are {len(paths)}")
+    has_caches = any(split.caches for split in splits.values())
+    for name, split in splits.items():
+        if has_caches and len(split.caches) != len(split.paths):
+            raise InputError(
+                f"There are {len(split.paths)} files in `{name}=`, and `{name}_cache=` is given for "
+                f"{len(split.caches)}. Each file needs its own cache, or its own group of caches."
+            )
+    files = iter(read_treebanks([path for split in splits.values() for path in split.paths], encoding, single_root))
+    treebanks: Treebanks = {"dev": [], "test": []}
+    for name, split in splits.items():
+        treebanks[name] = [Treebank(next(files), caches) for caches in split.caches or [()] * len(split.paths)]
+    treebanks = {name: treebanks[name] for name in ("train", "dev", "test")}
+
+    _name_training_variants(treebanks["train"], [printable(name) for name in variants])
+    _name_scored_variants([*treebanks["dev"], *treebanks["test"]], treebanks["train"], obey_comments=not variants)
+    if initial:
+        _adopt_variants([s for files in treebanks.values() for file in files for s in file.sentences], initial)
+    return treebanks
+
+
+def warn_of_likely_mistakes(treebanks: Treebanks, partial: bool) -> None:
+    """Point out gaps that would be learned as tags, and scored sentences that are in the training data too."""
+    sentences = [sentence for file in treebanks["train"] for sentence in file.sentences]
+    untagged = [UPOS.is_blank(word) for sentence in sentences for word in sentence.words]
+    if not partial and any(untagged) and not all(untagged):
+        log.warning(
+            "%d training words have no UPOS, and `_` is learned as their tag. With `partial=True` it is a gap.",
+            sum(untagged),
+        )
+    seen = {tuple(sentence.forms) for sentence in sentences}
+    for file in (*treebanks["dev"], *treebanks["test"]):
+        if count := sum(tuple(sentence.forms) in seen for sentence in file.sentences):
+            log.warning(
+                "%d of %d sentences of %s are in the training data too", count, len(file.sentences), file.source
+            )
+
+
+def _name_training_variants(train: Sequence[Treebank], given: Sequence[str]) -> None:
+    """The user's names come first, then `# variant` comments, and then, among several files, each file's name."""
+    for number, file in enumerate(train):
+        default = treebank_name(file.source) if len(train) > 1 else ""
+        for sentence in file.sentences:
+            sentence.variant = given[number] if given else sentence.variant or default
+
+
+def _name_scored_variants(scored: Sequence[Treebank], train: Sequence[Treebank], obey_comments: bool) -> None:
+    """A file belongs to the variant of its name, or else to that of the training file in the same position."""
+    known = {sentence.variant for file in train for sentence in file.sentences}
+    for number, file in enumerate(scored):
+        paired = train[number if len(scored) == len(train) else 0]
+        name = treebank_name(file.source)
+        default = name if name in known else paired.sentences[0].variant
+        for sentence in file.sentences:
+            if not (obey_comments and sentence.variant and len(known) > 1):
+                sentence.variant = default
+            elif sentence.variant not in known:
+                raise InputError(f"{sentence.place()}: the training data has no variant {sentence.variant!r}")
+
+
+def _adopt_variants(sentences: Sequence[Sentence], initial: Model) -> None:
+    """Give unnamed data a variant of the initial model. A network without a variant embedding cannot gain one."""
+    known = initial.vocabularies.variants
+    if len(known) == 1 and len({sentence.variant for sentence in sentences}) > 1:
+        log.warning("%s has no variants, so the treebanks are pooled", initial.name)
+    for sentence in sentences:
+        if len(known) == 1 or not sentence.variant:
+            name = treebank_name(sentence.source)
+            sentence.variant = name if name in known else initial.default_variant
