@@ -1,6 +1,8 @@
+"""The command `benchmark`, which measures the speed and memory of our commands, beside other programs."""
+
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,17 +13,14 @@ from udpipe_future.evaluation.tables import Cell, Table
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 
-from ..timing.tasks import CACHE_OPTIONS, EMBEDDING, TASKS, UNSIZED
+from ..timing.tasks import CACHE_OPTIONS, TASKS
 
 if TYPE_CHECKING:
-    from ..timing.benchmark import Benchmark, Command
+    from ..timing.benchmark import Timing
 
 log = logging.getLogger(__name__)
 
-TASKS_HELP = (
-    f"all, or some of these, joined by commas: {', '.join(TASKS)}. "
-    "Or step, for the share of the processor's matrix rate that training reaches."
-)
+TASKS_HELP = f"all, or some of these, joined by commas: {', '.join(TASKS)}."
 PEER_HELP = (
     "A command to time beside ours. In it, {input} is the CoNLL-U file, {text} its raw text, {cache} its cache, "
     "{base} the base name of both for UDPipe-Future, {work} a scratch folder, and {threads} the thread count."
@@ -34,7 +33,6 @@ def benchmark(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A treebank file.")],
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to predict with.")] = None,
     embedder: Annotated[str, typer.Option(help="The one to embed with.")] = "bert",
-    original: Annotated[Path | None, typer.Option(metavar="DIR", help="A UDPipe 2 model to import.")] = None,
     cache: Annotated[Path | None, typer.Option(metavar="NPZ", help="The file's cache, for train and predict.")] = None,
     options: Annotated[
         list[str] | None, repeatable("--options", "TEXT", "Further options of ours; each is a row.")
@@ -50,70 +48,59 @@ def benchmark(
     """Measure speed and memory, beside other programs."""
     from udpipe_future.treebank.checks import read_treebanks
 
-    from ..timing.benchmark import Benchmark, Command
+    from ..timing import inputs
+    from ..timing.benchmark import Command, time_commands
 
-    if tasks == "step":
-        print(_step_table(file, cache, threads).render(), end="")
-        return
     names = list(TASKS) if tasks == "all" else tasks.split(",")
     if unknown := [name for name in names if name not in TASKS]:
-        raise InputError(f"There is no task {unknown[0]!r}; `benchmark --help` lists them")
-    if min(sizes := copies or [1, 10]) < 1:
+        raise InputError(f"There is no task {unknown[0]!r}; there are: {', '.join(TASKS)}")
+    sizes = copies or [1, 10]
+    if min(sizes) < 1:
         raise InputError("--copies must be at least 1")
     [sentences] = read_treebanks([file], encoding, single_root=False)
     if cache:
-        from udpipe_future.features.contextual.cache import Cache
-
-        with Cache(cache) as opened:
-            if not opened.record.kind:
-                raise InputError(f"{cache} was not made by `udpipe-future embed`")
-            opened.require_made_for(sentences, str(file))
-    given = {"model": model, "embedder": embedder, "original": original, "threads": Hardware(threads=threads).cores}
-    plan, rows = Benchmark(sentences=sentences, cache=cache, given=given, rounds=rounds), list[list[Cell]]()
+        inputs.require_own_cache(cache, sentences)
+    values = {"model": model, "embedder": embedder, "cache": cache, "threads": Hardware(threads=threads).cores}
+    rows: list[list[Cell]] = []
     for name in names:
-        line = TASKS[name] + (f" {CACHE_OPTIONS[name]} {{cache}}" if cache and name in CACHE_OPTIONS else "")
-        if lacking := plan.lacks(" ".join([line, *(peer or ())])):
+        line = TASKS[name] + CACHE_OPTIONS.get(name, "") if cache else TASKS[name]
+        all_lines = " ".join([line, *(peer or ())])
+        if lacking := [key for key, value in values.items() if not value and f"{{{key}}}" in all_lines]:
             if tasks != "all":
-                raise InputError(f"benchmark {name} needs {lacking[0]}")
-            log.warning("Leaving out %s, which needs %s", name, lacking[0])
+                raise InputError(f"benchmark {name} needs --{lacking[0]}")
+            log.warning("Leaving out %s, which needs --%s", name, lacking[0])
             continue
         log.info("Timing %s", name)
-        own = [] if name in UNSIZED else sizes
-        commands = {
-            f"ours {text}".strip(): Command(f"{line} {_literal(text)}", own, name in EMBEDDING)
-            for text in options or [""]
-        }
-        commands |= {f"peer {n}": Command(_literal(text), [1] * bool(own)) for n, text in enumerate(peer or (), 1)}
-        rows += _rows(name, plan, commands)
+        # `embed` would compute a repeated sentence only once, so its copies must be distinct.
+        texts = [inputs.copies(sentences, size, distinct=name == "embed") for size in sizes]
+        start_up = sentences[:1]  # It runs last, because the very first run may have to read a cold disk.
+        commands = {}
+        for text in options or [""]:
+            commands[f"ours {text}".strip()] = Command(f"{line} {_literal(text)}", [*texts, start_up])
+        for number, text in enumerate(peer or (), 1):  # Peers can be far slower, so they read the file only once.
+            commands[f"peer {number}"] = Command(_literal(text), [sentences, start_up])
+        rows += _rows(name, list(time_commands(commands, values, cache, rounds)))
     print(Table(HEADER, rows, text_columns=2).render(), end="")
 
 
 def _literal(text: str) -> str:
-    """On Windows a backslash is part of a path, and no escape."""
+    """Protect the backslashes of Windows paths, which `shlex` would take for escapes."""
     return text.replace("\\", "\\\\") if os.name == "nt" else text
 
 
-def _rows(task: str, plan: "Benchmark", commands: Mapping[str, "Command"]) -> Iterator[list[Cell]]:
-    timings = list(plan.time(commands))
-    reference = dict(timings).get("peer 1")
-    for name, (words, run, rate) in timings:
-        ratio = (
-            f"{rate / reference.words_per_second:.1f}" if rate and reference and reference.words_per_second else None
-        )
+def _rows(task: str, timings: Sequence["Timing"]) -> Iterator[list[Cell]]:
+    """Yield the table's row for each timing. Rates are compared with the first peer's on its longest text."""
+    peer_rate = {timing.name: timing.words_per_second for timing in timings}.get("peer 1")
+    for name, words, run, rate in timings:
+        ratio = f"{rate / peer_rate:.1f}" if rate and peer_rate else None
+        cores = f"{run.cpu_seconds / run.seconds:.1f}" if run.cpu_seconds else None
         yield [
-            task, name, None if task in UNSIZED else words, f"{run.seconds:.2f}", round(rate) if rate else None, ratio,
-            run.peak_bytes >> 20, f"{run.cpu_seconds / run.seconds:.1f}" if run.cpu_seconds else None,
-        ]  # fmt: skip
-
-
-def _step_table(file: Path, cache: Path | None, threads: int | None) -> Table:
-    from udpipe_future.support.hardware import has_bfloat16
-
-    from ..timing.step import time_steps
-
-    machines = [Hardware(device="cpu", threads=threads, precision=each) for each in ("float32", "bfloat16")]
-    rows: list[list[Cell]] = [
-        [precision, round(words), round(flops / 1e9), round(peak / 1e9), flops / peak]
-        for precision, words, flops, peak in (time_steps(file, cache, each) for each in machines[: 1 + has_bfloat16()])
-    ]
-    return Table(["precision", "words/s", "GFLOPS", "peak GFLOPS", "share"], rows)
+            task,
+            name,
+            words,
+            f"{run.seconds:.2f}",
+            round(rate) if rate else None,
+            ratio,
+            run.peak_bytes >> 20,
+            cores,
+        ]

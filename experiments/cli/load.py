@@ -1,3 +1,5 @@
+"""The command `load-test`, which times running REST servers."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -14,15 +16,11 @@ def load_test(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Measure the throughput and latency of REST servers."""
-    from udpipe_future.evaluation.tables import Cell, Table
+    from udpipe_future.evaluation.tables import Table
     from udpipe_future.treebank.checks import read_treebanks
 
-    from ..timing.load import time_server
+    from ..timing.load import HEADER, time_server
 
     [sentences] = read_treebanks([file], encoding, single_root=False)
-    rows: list[list[Cell]] = [
-        [url, name, f"{rate:.1f}", round(words), round(1000 * median), round(1000 * slow)]
-        for url in urls
-        for name, rate, words, median, slow in time_server(url, sentences, clients, seconds)
-    ]
-    print(Table(["server", "load", "sentences/s", "words/s", "median ms", "99% ms"], rows, 2).render(), end="")
+    rows = [row for url in urls for row in time_server(url, sentences, clients, seconds)]
+    print(Table(HEADER, rows, text_columns=2).render(), end="")

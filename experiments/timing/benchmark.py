@@ -1,7 +1,7 @@
-"""Timing whole commands, ours and a peer's, in one run.
+"""This module times whole commands, ours and a peer's.
 
-Each command runs on one sentence and on whole files. The difference leaves start-up out, and needs no
-cooperation from the peer.
+Each command runs on one sentence and on whole files. The difference between the times leaves the start-up out, and
+needs no cooperation from the peer.
 """
 
 import contextlib
@@ -13,93 +13,90 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from udpipe_future.support.errors import InputError, needs_extra
 from udpipe_future.treebank.sentence import Sentence
 
-from .inputs import Inputs, copies
+from .inputs import write_inputs
 
-PLACEHOLDER = re.compile(r"\{([a-z]+)\}")
-MIN_SHARE_OF_START_UP = 0.1  # A smaller difference from the start-up is noise, and gives no rate.
+MIN_SHARE_OF_START_UP = 0.1  # If a run is not longer than the start-up by this share, the difference is only noise.
 
 
 class Command(NamedTuple):
-    text: str
-    sizes: Sequence[int]  # In copies of the file. It always runs on one sentence too.
-    distinct: bool = False
+    """A command line with names in braces, and the texts to time it on. The last text is one sentence."""
+
+    line: str
+    texts: Sequence[Sequence[Sentence]]
 
 
 class Run(NamedTuple):
+    """What one run of a command took."""
+
     seconds: float
     peak_bytes: int = 0
     cpu_seconds: float = 0
 
 
 class Timing(NamedTuple):
+    """A command's quickest run on one text. The rate leaves the start-up out, and is None if it would be noise."""
+
+    name: str
     words: int
     run: Run
-    words_per_second: float | None  # Without start-up.
+    words_per_second: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Benchmark:
-    sentences: Sequence[Sentence]
-    cache: Path | None
-    given: Mapping[str, object]  # The values of those placeholders that are no input files.
-    rounds: int
+def time_commands(
+    commands: Mapping[str, Command], values: Mapping[str, object], cache: Path | None, rounds: int
+) -> Iterator[Timing]:
+    """Time the commands in turns. `values` fills in the names in braces that do not stand for an input file."""
+    quickest: dict[str, dict[int, Run]] = {name: {} for name in commands}  # The inner keys are numbers of words.
+    for _ in range(rounds):
+        for name, command in commands.items():
+            for sentences in command.texts:
+                with tempfile.TemporaryDirectory() as folder:
+                    files = write_inputs(Path(folder), sentences, cache)
+                    run = _measure(_arguments(command.line, {**values, **files}), Path(folder, ".messages"))
+                words = sum(len(sentence.words) for sentence in sentences)
+                quickest[name][words] = min(run, quickest[name].get(words, run))
+    for name, runs in quickest.items():
+        fewest_words, start_up = min(runs.items())
+        for words, run in sorted(runs.items()):
+            seconds = run.seconds - start_up.seconds
+            is_clear = seconds > MIN_SHARE_OF_START_UP * start_up.seconds
+            yield Timing(name, words, run, (words - fewest_words) / seconds if is_clear else None)
 
-    def lacks(self, command: str) -> list[str]:
-        """The options without which it cannot run."""
-        known = {**self.given, "cache": self.cache}
-        return [f"--{name}" for name in PLACEHOLDER.findall(command) if name in known and not known[name]]
 
-    def time(self, commands: Mapping[str, Command]) -> Iterator[tuple[str, Timing]]:
-        """The commands take turns, and each keeps its quickest round."""
-        runs: dict[str, dict[int, Run]] = {name: {} for name in commands}  # By words.
-        for _ in range(self.rounds):
-            for name, command in commands.items():
-                whole = (copies(self.sentences, size, command.distinct) for size in command.sizes)
-                for sentences in (*whole, self.sentences[:1]):  # Last, since the very first may read a cold disk.
-                    words, run = sum(len(s.words) for s in sentences), self._run(command.text, sentences)
-                    runs[name][words] = min(run, runs[name].get(words, run))
-        for name, own in runs.items():
-            least, start_up = min(own.items())
-            for words, run in sorted(own.items()):
-                spent = run.seconds - start_up.seconds
-                is_clear = spent > MIN_SHARE_OF_START_UP * start_up.seconds
-                yield name, Timing(words, run, (words - least) / spent if is_clear else None)
-
-    def _run(self, command: str, sentences: Sequence[Sentence]) -> Run:
-        with tempfile.TemporaryDirectory() as folder:
-            inputs = Inputs(Path(folder), sentences, self.cache)
-            files = {name for name in PLACEHOLDER.findall(command) if callable(vars(Inputs).get(name))}
-            values = {**self.given, **{name: getattr(inputs, name)() for name in files}}
-            arguments = [PLACEHOLDER.sub(lambda m: str(values.get(m[1], m[0])), word) for word in shlex.split(command)]
-            return _measure(arguments, Path(folder) / ".messages")
+def _arguments(line: str, values: Mapping[str, object]) -> list[str]:
+    """Split the line before filling it in, so that a path with spaces stays one argument. Unknown names stay."""
+    return [re.sub(r"\{(\w+)\}", lambda name: str(values.get(name[1], name[0])), word) for word in shlex.split(line)]
 
 
 def _measure(arguments: Sequence[str], log: Path) -> Run:
+    """Run a command, while a thread samples the memory of all its processes together."""
     with needs_extra("experiments"):
         import psutil
 
-    sizes, ended = [0], threading.Event()
+    sizes = [0]
+    ended = threading.Event()
 
     def watch(pid: int) -> None:
-        while not ended.wait(0.02 if len(sizes) < 50 else 0.2):
+        while not ended.wait(0.02 if len(sizes) < 50 else 0.2):  # A short run needs frequent samples.
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 sizes.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
 
-    before, start = os.times(), time.perf_counter()
+    before = os.times()
+    start = time.perf_counter()
     with log.open("wb") as stream, subprocess.Popen(arguments, stdout=stream, stderr=stream) as child:
         threading.Thread(target=watch, args=(child.pid,), daemon=True).start()
-    seconds, after = time.perf_counter() - start, os.times()
+    seconds = time.perf_counter() - start
+    after = os.times()
     ended.set()
     if child.returncode:
         last_lines = log.read_text(encoding="utf-8", errors="replace")[-1000:]
         raise InputError(f"{shlex.join(arguments)} failed with status {child.returncode}:\n{last_lines}")
-    used = after.children_user + after.children_system - before.children_user - before.children_system
-    return Run(seconds, max(sizes), used)
+    cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return Run(seconds, max(sizes), cpu_seconds)
