@@ -1,1 +1,1 @@
-"""Benchmarks and experiments."""
+"""This package runs grids of trainings, reports on them as the paper does, and measures speed."""

@@ -1,4 +1,4 @@
-"""The paper's treebanks and its published scores."""
+"""This module knows the treebanks and the published scores of the paper (Straka, Straková and Hajič 2019)."""
 
 import functools
 from pathlib import Path
@@ -6,49 +6,49 @@ from typing import NamedTuple
 
 from udpipe_future.support.reading import read_tsv
 
-METRICS = ("UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")
-AVERAGE = ""  # In place of a treebank's code.
+METRICS = ("UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "MLAS", "BLEX")  # The paper's tables have these columns.
+AVERAGE = ""  # A macro average stands under this key, in place of a treebank's code.
 
-F1 = dict[str, float]  # By metric, from 0 to 1.
+F1 = dict[str, float]  # It maps a metric to its score, from 0 to 1.
 
 
-class Treebank(NamedTuple):
-    code: str
-    wikipedia: str  # Its language's edition; empty if there is none.
-    wikipedia_mb: float | None
-    has_flair: bool
-    tables: str
+class Language(NamedTuple):
+    """The resources that the paper had for a treebank's language."""
 
-    @property
-    def language(self) -> str:
-        return self.code.partition("_")[0]
+    wikipedia: str  # This is the code of its Wikipedia, and is empty if there is none.
+    wikipedia_mb: float = 0  # This is the size of the compressed dump, and is 0 if we do not know it.
+    has_flair: bool = True
 
 
 @functools.cache
-def manifest() -> dict[str, Treebank]:
-    return {
-        row["code"]: Treebank(
-            row["code"], row["wikipedia"], float(row["wikipedia_mb"] or 0) or None, row["flair"] == "yes", row["tables"]
-        )
-        for row in read_tsv(Path(__file__).with_name("treebanks.tsv"))
-    }
+def _treebanks() -> dict[str, dict[str, str]]:
+    return {row["code"]: row for row in read_tsv(Path(__file__).with_name("treebanks.tsv"))}
 
 
-def treebank(code: str) -> Treebank:
-    """One that is not the paper's is like the others of its language. A new language is taken to have all inputs."""
-    language = code.partition("_")[0]
-    alike = next((each for each in manifest().values() if each.language == language), None)
-    return manifest().get(code) or (alike or Treebank(code, language, None, True, ""))._replace(code=code, tables="")
+def language_code(treebank: str) -> str:
+    """Return `hu` for `hu_szeged`."""
+    return treebank.partition("_")[0]
 
 
-def codes_in(table: int) -> list[str]:
-    return [code for code, each in manifest().items() if str(table) in each.tables]
+def language_of(treebank: str) -> Language:
+    """Look up the treebank, or else another one of its language. An unknown language is assumed to have everything."""
+    language = language_code(treebank)
+    relatives = (row for code, row in _treebanks().items() if language_code(code) == language)
+    if row := _treebanks().get(treebank) or next(relatives, None):
+        return Language(row["wikipedia"], float(row["wikipedia_mb"] or 0), row["flair"] == "yes")
+    return Language(language)
+
+
+def codes_in(table: int | None) -> tuple[str, ...]:
+    """List the treebanks of one of the paper's tables."""
+    return tuple(code for code, row in _treebanks().items() if str(table) in row["tables"])
 
 
 def published(table: int | None) -> dict[str, dict[str, F1]]:
-    """By row, then by treebank or `AVERAGE`."""
+    """Return the scores in one of the paper's tables, by row and then by treebank or `AVERAGE`."""
     rows: dict[str, dict[str, F1]] = {}
     for line in read_tsv(Path(__file__).with_name("published.tsv")):
         if line["table"] == str(table):
-            rows.setdefault(line["row"], {})[line["treebank"]] = {m: float(line[m]) / 100 for m in METRICS if line[m]}
+            scores = {metric: float(line[metric]) / 100 for metric in METRICS if line[metric]}
+            rows.setdefault(line["row"], {})[line["treebank"]] = scores
     return rows

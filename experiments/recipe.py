@@ -1,200 +1,187 @@
-"""A recipe: treebanks × rows of settings × seeds, read from TOML."""
+"""A recipe describes an experiment in TOML. Each of its rows is trained on each treebank, with one or more seeds."""
 
+import contextlib
 import dataclasses
-import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, get_args
 
-from udpipe_future.pipeline.options import Options
+from msgspec import Meta
+
 from udpipe_future.support.errors import InputError, unreadable
 from udpipe_future.support.reading import read_lines
+from udpipe_future.support.validation import PositiveCount, validated
 from udpipe_future.training.config import HYPERPARAMETERS
 from udpipe_future.training.presets import Preset, preset_named
 
 from .paper import codes_in
 
-SHIPPED = Path(__file__).parent
-FILE_SETTINGS = ("corpus", "vectors", "tokenizer", "segmented", "text")
-FIGURE_AXES = ("wikipedia", "training words")
+FileSetting = Literal["corpus", "vectors", "tokenizer", "segmented", "text"]
+# Both kinds of name become names of files.
+TreebankCode = Annotated[str, Meta(pattern=r"^[a-z]+_[a-z0-9]+\Z")]
+FigureName = Annotated[str, Meta(pattern=r"^[\w-]+\Z")]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Row:
-    """The keys of a recipe's row. Any other key is a hyperparameter."""
+    """One system of an experiment, which becomes one row of its tables. The fields are the keys of the TOML file."""
 
-    treebanks: Sequence[str] = ()
-    seeds: int = 1
-    baseline: str = ""  # The row that its gains are measured against.
-    published: str = ""  # Its name in the paper's table, if that differs.
+    treebanks: tuple[TreebankCode, ...] = ()
+    seeds: PositiveCount = 1
+    baseline: str = ""  # Its error reduction is measured against this row.
+    published: str = ""  # This is its name in the paper's table, if that differs.
     preset: str = "standard"
-    teacher: str = ""  # The row whose first model annotates `text`.
+    teacher: str = ""  # The first model of this row annotates `text`, which gives silver data.
     fasttext: bool = False
-    contextual: Sequence[str] = ()
-    ensemble: int = 1
-    decoding: str = "best"
-    input: str = "gold"
-    split: str = "test"  # The one that is scored.
-    # Ready files, with {code} and {language} in their paths.
+    contextual: tuple[str, ...] = ()
+    ensemble: PositiveCount = 1
+    decoding: Literal["best", "original"] = "best"
+    input: Literal["gold", "text"] = "gold"  # The model reads the gold words, or only the raw text.
+    split: Literal["dev", "test"] = "test"  # This split is scored.
+    # These name the user's own files. `{code}` and `{language}` in them are filled in for each treebank.
     corpus: str = ""
     vectors: str = ""
     tokenizer: str = ""
     segmented: str = ""
     text: str = ""
-    hyperparameters: Mapping[str, Any] = field(default_factory=dict)
+    hyperparameters: dict[str, Any] = field(default_factory=dict)  # In the file, they stand beside the other keys.
 
     def __post_init__(self) -> None:
-        require(self.seeds > 0 and self.ensemble > 0, "seeds and ensemble must be positive")
-        require(self.input in ("gold", "text"), f"input is gold or text, not {self.input!r}")
-        require(self.split in ("dev", "test"), f"split is dev or test, not {self.split!r}")
-        require(self.input == "text" or not self.segmented, 'segmented needs input = "text"')
-        for code in self.treebanks:
-            require(re.fullmatch("[a-z]+_[a-z0-9]+", code), f"{code!r} is not a treebank's code, such as hu_szeged")
-        Options(decoding=self.decoding)  # type: ignore[arg-type]
-        self.resolved()
+        self.treebanks = tuple(dict.fromkeys(self.treebanks))  # A repeated treebank would count twice in averages.
+        if self.segmented and self.input != "text":
+            raise InputError('segmented needs input = "text"')
+        self.resolved_preset()  # This validates the hyperparameters.
 
-    def resolved(self) -> Preset:
+    def resolved_preset(self) -> Preset:
+        """Return the row's preset, with its hyperparameters applied."""
         return preset_named(self.preset).with_hyperparameters(self.hyperparameters)
 
     def settings(self) -> dict[str, Any]:
-        """What decides a score, beside the data and the seed. Of a file, only the name."""
+        """Return what decides a score, apart from the data and the seed. A file is given by its name alone."""
         own = {name: getattr(self, name) for name in ("preset", "fasttext", "ensemble", "decoding", "input", "split")}
-        files = {name: Path(getattr(self, name)).name for name in FILE_SETTINGS if getattr(self, name)}
+        files = {name: Path(getattr(self, name)).name for name in get_args(FileSetting) if getattr(self, name)}
         if self.teacher:
             own["teacher"] = self.teacher
         else:
-            files.pop("text", None)  # `--set` gives it to all rows.
+            files.pop("text", None)  # `--set` gives the text to all rows, but only those with a teacher read it.
         return {**own, "contextual": list(self.contextual), **files, **self.hyperparameters}
 
     def changed(self, values: Mapping[str, Any], folder: Path) -> "Row":
-        """Paths are relative to the folder."""
-        own, hyperparameters = dict[str, Any](), dict(self.hyperparameters)
+        """Return a copy with these keys set. Paths among the values are relative to the folder."""
+        fields = dataclasses.asdict(self)
         for name, value in values.items():
-            known = HYPERPARAMETERS.get(name) or _ROW_FIELDS.get(name)
-            if known is None:
-                raise InputError(f"There is no setting {name!r}")
-            kind = HYPERPARAMETERS[name].type if name in HYPERPARAMETERS else type(_ROW_FIELDS[name].default)
-            value = _as_type(name, value, kind)
             if name in HYPERPARAMETERS:
-                hyperparameters[name] = value
+                fields["hyperparameters"][name] = value
+            elif name in ("treebanks", "contextual") and isinstance(value, str):
+                fields[name] = [value]
+            elif name in get_args(FileSetting) and isinstance(value, str) and value:
+                fields[name] = (folder / value).absolute()
             else:
-                own[name] = str((folder / value).absolute()) if name in FILE_SETTINGS and value else value
-        return dataclasses.replace(self, **own, hyperparameters=hyperparameters)
+                fields[name] = value
+        return validated(Row, fields)
 
 
-_ROW_FIELDS = {item.name: item for item in dataclasses.fields(Row) if item.name != "hyperparameters"}
+@dataclass(frozen=True)
+class GainsFigure:
+    """A plot of some rows' error reduction against the size of each treebank's Wikipedia or training set."""
 
-
-class Figure(NamedTuple):
-    by: str
-    rows: Sequence[str]
+    by: Literal["wikipedia", "training words"]
+    rows: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """An experiment. Apart from `name`, the fields are the top-level keys of the TOML file."""
+
     name: str
-    rows: Mapping[str, Row]
-    title: str = ""
-    table: int | None = None  # Of the paper. It supplies the treebanks and the published scores.
+    title: str
+    rows: dict[str, Row] = field(default_factory=dict)
+    table: Literal[1, 2, 3, 4, 5, 6] | None = None  # This table of the paper supplies treebanks and published scores.
     release: str = "2.3"
-    figures: Mapping[str, Figure] = field(default_factory=dict)
-    originals: Mapping[str, str] = field(default_factory=dict)  # What the paper had for a file setting.
+    figures: dict[FigureName, GainsFigure] = field(default_factory=dict)
+    originals: dict[FileSetting, str] = field(default_factory=dict)  # It describes the files that the paper used.
 
     @property
     def treebanks(self) -> list[str]:
-        """Those of any row."""
+        """The treebanks of all rows."""
         return list(dict.fromkeys(code for row in self.rows.values() for code in row.treebanks))
 
-    def cut(self, treebanks: Sequence[str] = (), rows: Sequence[str] = (), settings: Sequence[str] = ()) -> "Recipe":
-        """`settings` are KEY=VALUE, and apply to all rows."""
-        for name in rows:
-            require(name in self.rows, f"{self.name} has no row {name!r}; it has: {', '.join(self.rows)}")
-        values = dict(map(_parse_setting, settings))
+    def select(self, treebanks: Sequence[str], rows: Sequence[str], changes: Sequence[str]) -> "Recipe":
+        """Keep the named treebanks and rows (all if none are named), and apply changes like `KEY=VALUE` to the rows."""
+        if unknown := [name for name in rows if name not in self.rows]:
+            raise InputError(f"{self.name} has no row {unknown[0]!r}; it has: {', '.join(self.rows)}")
+        values = dict(map(_parse_change, changes))
+        if "teacher" in values:
+            raise InputError("--set cannot change a row's teacher")
         wanted = {*rows, *(self.rows[name].teacher for name in rows)} or self.rows
-        kept = {name: row.changed(values, Path()) for name, row in self.rows.items() if name in wanted}
-        for name, row in kept.items():
-            require(row.teacher == self.rows[name].teacher, "--set cannot change a row's teacher")
-        for code in treebanks:
-            require(any(code in row.treebanks for row in kept.values()), f"No chosen row of {self.name} has {code}")
+        with _errors_in("--set"):
+            kept = {name: row.changed(values, Path()) for name, row in self.rows.items() if name in wanted}
         if treebanks:
-            kept = {
-                name: dataclasses.replace(row, treebanks=own)
-                for name, row in kept.items()
-                if (own := [code for code in row.treebanks if code in treebanks])
-            }
-        return dataclasses.replace(self, rows=kept)
+            for row in kept.values():
+                row.treebanks = tuple(code for code in row.treebanks if code in treebanks)
+        recipe = dataclasses.replace(self, rows={name: row for name, row in kept.items() if row.treebanks})
+        if unknown := [code for code in treebanks if code not in recipe.treebanks]:
+            raise InputError(f"No chosen row of {self.name} has {unknown[0]}")
+        return recipe
 
 
 def load_recipe(name: str) -> Recipe:
-    """A file, or the name of a shipped recipe."""
-    shipped = {spelling: path for path in sorted(SHIPPED.glob("*.toml")) for spelling in (path.stem, path.name)}
-    path = Path(name) if Path(name).is_file() else shipped.get(name)
+    """Read a TOML file, or the recipe of that name that comes with the package."""
+    shipped = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    path = Path(name) if Path(name).is_file() else shipped.get(name.removesuffix(".toml"))
     if path is None:
-        raise InputError(f"{name} is no file, and none of the recipes {', '.join(list(shipped)[::2])}")
+        raise InputError(f"{name} is no file, and none of the recipes {', '.join(shipped)}")
     text = "".join(read_lines(path))
-    with unreadable(path, "a recipe"):
-        try:
-            return _recipe(tomllib.loads(text), path)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+    with _errors_in(str(path)), unreadable("It", "a recipe"):
+        data = tomllib.loads(text)
+        common = data.pop("all", {})
+        rows = data.pop("rows", {})
+        with _errors_in("outside [all] and [rows]"):
+            recipe = validated(Recipe, {"title": path.stem, **data, "name": path.stem})
+        for row_name, values in rows.items():
+            with _errors_in(f"row {row_name!r}"):
+                recipe.rows[row_name] = Row(treebanks=codes_in(recipe.table)).changed(common | values, path.parent)
+        _check_references(recipe)
+    return recipe
 
 
-def _recipe(data: dict[str, Any], path: Path) -> Recipe:
-    for key in data.keys() - {"title", "table", "release", "all", "rows", "figures", "originals"}:
-        raise InputError(f"There is no key {key!r}; settings stand under [all] or in a row")
-    table = _as_type("table", data.get("table", 0), int)
-    common, rows = Row(treebanks=codes_in(table)).changed(data.get("all", {}), path.parent), {}
-    require(data.get("rows"), "It has no [rows]")
-    for name, values in data["rows"].items():
-        try:
-            rows[name] = row = common.changed(values, path.parent)
-            require(row.treebanks, "It names no treebanks")
-            require(row.baseline in ("", *data["rows"]), f"Its baseline {row.baseline!r} is not a row")
-        except InputError as error:
-            raise InputError(f"row {name!r}: {error}") from None
-    require(len({name.casefold() for name in rows}) == len(rows), "Two rows' names differ only in case")
+def _check_references(recipe: Recipe) -> None:
+    """Check what no type can express: that the rows and figures fit together."""
+    rows = recipe.rows
+    if not rows:
+        raise InputError("It has no [rows]")
+    if len(set(map(str.casefold, rows))) < len(rows):  # Some file systems would mix up their results.
+        raise InputError("Two rows' names differ only in case")
     for name, row in rows.items():
+        if not row.treebanks:
+            raise InputError(f"row {name!r}: It names no treebanks")
+        if row.baseline and row.baseline not in rows:
+            raise InputError(f"row {name!r}: Its baseline {row.baseline!r} is not a row")
         teacher = rows.get(row.teacher)
-        is_usable = teacher and not teacher.teacher and set(row.treebanks) <= set(teacher.treebanks)
-        require(
-            is_usable or not row.teacher, f"row {name!r}: Its teacher must be a row with its treebanks and no teacher"
-        )
-    figures = {name: Figure(**values) for name, values in data.get("figures", {}).items()}
-    for name, figure in figures.items():
-        require(re.fullmatch(r"[\w-]+", name), f"A figure's name is that of its file, so it cannot be {name!r}")
-        require(figure.by in FIGURE_AXES, f"{name}: by is {' or '.join(FIGURE_AXES)}, not {figure.by!r}")
-        require(all(row in rows and rows[row].baseline for row in figure.rows), f"{name} needs rows with baselines")
-    require(set(originals := data.get("originals", {})) <= set(FILE_SETTINGS), "[originals] takes only file settings")
-    return Recipe(
-        name=path.stem, title=str(data.get("title", path.stem)), table=table or None, rows=rows, figures=figures,
-        release=_as_type("release", data.get("release", Recipe.release), str), originals=originals,
-    )  # fmt: skip
+        if row.teacher and (not teacher or teacher.teacher or set(row.treebanks) - set(teacher.treebanks)):
+            raise InputError(f"row {name!r}: Its teacher must be a row with its treebanks and no teacher")
+    for name, figure in recipe.figures.items():
+        if not all(row in rows and rows[row].baseline for row in figure.rows):
+            raise InputError(f"{name} needs rows with baselines")
 
 
-def _as_type(name: str, value: Any, kind: type) -> Any:
-    if kind is tuple:
-        items = [value] if isinstance(value, str) else value
-        require(isinstance(items, list), f"{name} takes a list of texts, not {value!r}")
-        return tuple(dict.fromkeys(_as_type(name, item, str) for item in items))
-    if kind is float and type(value) is int:
-        return float(value)
-    expected = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}[kind]
-    require(type(value) is kind, f"{name} takes {expected}, not {value!r}")
-    return value
+@contextlib.contextmanager
+def _errors_in(place: str) -> Iterator[None]:
+    """Put the place before an error's message. Keys lose their `=`, or the command line would show them as flags."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {str(error).replace('=`', '`')}") from None
 
 
-def _parse_setting(text: str) -> tuple[str, Any]:
-    """The value is TOML, in which text needs no quotes."""
+def _parse_change(text: str) -> tuple[str, Any]:
+    """Split `KEY=VALUE`. The value is read as TOML, except that text needs no quotes."""
     name, equals, value = text.partition("=")
-    require(equals, f"--set takes KEY=VALUE, not {text!r}")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, not {text!r}")
     try:
         return name, tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return name, value
-
-
-def require(condition: object, problem: str) -> None:
-    if not condition:
-        raise InputError(problem)

@@ -1,11 +1,12 @@
-"""A result: the scores of one row, treebank and seed, with all that made them. It is one small JSON file."""
+"""A result holds the scores of one row of a recipe, on one treebank and with one seed. It is a small JSON file."""
 
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from udpipe_future.support.errors import require_known_version, unreadable
 
@@ -14,32 +15,32 @@ from .paper import F1
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(msgspec.Struct, frozen=True, kw_only=True):
+    """The scores, and all that is needed to tell how they came about."""
+
     row: str
     treebank: str
-    scores: F1
-    seed: int = 0  # Of an ensemble's first model.
+    scores: F1 = {}
+    seed: int = 0  # For an ensemble, this is the seed of the first model.
     version: int = FORMAT_VERSION
-    key: str = ""  # Of the job that made it.
-    settings: dict[str, Any] = field(default_factory=dict)  # As the recipe gave them.
-    notes: list[str] = field(default_factory=list)  # Inputs that were left out or substituted.
-    data: dict[str, str] = field(default_factory=dict)  # The SHA-256 of each input file.
-    hyperparameters: dict[str, Any] = field(default_factory=dict)
-    embedders: list[str] = field(default_factory=list)
-    libraries: dict[str, str] = field(default_factory=dict)
+    key: str = ""  # This is the key of the job that wrote the result.
+    settings: dict[str, Any] = {}  # These are as the recipe gave them.
+    notes: list[str] = []  # They name the inputs that were left out or substituted.
+    data: dict[str, str] = {}  # It holds the SHA-256 hash of each input file.
+    hyperparameters: dict[str, Any] = {}
+    embedders: list[str] = []
+    libraries: dict[str, str] = {}
     device: str = ""
     training_words: int | None = None
-    taught_words: int = 0
-    words_read: int | None = None
-    seconds: float | None = None  # Of the training steps.
-    curve: list[float] = field(default_factory=list)  # Dev LAS after each epoch.
-    # The numerator and the denominator of LAS in each sentence, for tests of significance.
-    las_counts: list[list[int]] = field(default_factory=list)
+    silver_words: int = msgspec.field(default=0, name="taught_words")  # A teacher annotated this many further words.
+    words_read: int | None = None  # This counts the words of all epochs.
+    seconds: float | None = None  # This counts only the training steps.
+    curve: list[float] = []  # It holds the dev LAS after each epoch.
+    las_counts: list[list[int]] = []  # [2, sentences]: LAS's numerators and denominators, for tests of significance.
 
 
 def result_path(folder: Path, row: str, treebank: str, run: int) -> Path:
-    """Row names that are not safe as file names are told apart by a hash."""
+    """Return the file of a result. If the row's name is not safe as a file's name, a hash keeps it distinct."""
     name = re.sub(r"[^A-Za-z0-9+-]", "_", row)[:60]
     if name != row:
         name += "-" + hashlib.sha256(row.encode()).hexdigest()[:4]
@@ -47,7 +48,8 @@ def result_path(folder: Path, row: str, treebank: str, run: int) -> Path:
 
 
 def read_result(path: Path) -> Result:
+    """Read a result, and refuse one that is damaged or comes from a newer release."""
     with unreadable(path, "an experiment's result"):
         data = json.loads(path.read_bytes())
         require_known_version(path, data["version"], FORMAT_VERSION)
-        return Result(**data)
+        return msgspec.convert(data, Result)

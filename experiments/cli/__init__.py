@@ -1,1 +1,1 @@
-"""The commands for benchmarks and experiments."""
+"""This package has the commands `experiment`, `benchmark` and `load-test`."""

@@ -1,8 +1,10 @@
+"""The command `experiment`, with its subcommands."""
+
 import dataclasses
 import logging
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +12,7 @@ from udpipe_future.cli.options import (
     DeviceOption,
     Encoding,
     InputOption,
+    Overwrite,
     PrecisionOption,
     Threads,
     Treebanks,
@@ -23,9 +26,7 @@ from udpipe_future.treebank.formats import OutputFormat
 
 if TYPE_CHECKING:
     from ..recipe import Recipe
-    from ..running.jobs import Job
-    from ..running.plan import Plan
-    from ..running.runners import Requests
+    from ..running.plan import RecipePlan
     from ..running.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ Minutes = Annotated[int, typer.Option("--time", min=3, help="Slurm: minutes, aft
 Sbatch = Annotated[list[str] | None, repeatable("--sbatch", "KEY=VALUE", "Slurm: such as partition=gpu.")]
 
 WORK = Path("runs")
-SLURM_THREADS, SLURM_MEMORY_GB, SLURM_MINUTES = 4, 8, 1440
+SLURM_THREADS = 4
+SLURM_MEMORY_GB = 8
+SLURM_MINUTES = 1440
 
 
 @app.command()
@@ -64,8 +67,7 @@ def fetch(
     """Get a recipe's treebanks, Wikipedia dumps and encoders, for nodes that are offline."""
     from udpipe_future.features.contextual.embedder import load_embedder
 
-    mirrors = {name: given for name, given in (("treebank_url", url), ("dump_url", dump_url)) if given}
-    plan = _plan(_cut(recipe, treebanks, rows, changes), work, data, None, **mirrors).fetched()
+    plan = _plan(_selected(recipe, treebanks, rows, changes), work, data, None).fetched(url, dump_url)
     for request in plan.embedders:
         log.info("At hand: %s", load_embedder(request, Hardware(device="cpu")).record)
 
@@ -91,15 +93,16 @@ def run(
     precision: PrecisionOption = "auto",
 ) -> None:
     """Do whatever a recipe still needs: fetch, prepare, train, predict and score."""
-    plan = _plan(_cut(recipe, treebanks, rows, changes), work, data, results)
+    from ..running.slurm import sbatch_options
+
+    plan = _plan(_selected(recipe, treebanks, rows, changes), work, data, results)
     if dry_run:
-        _list_jobs(plan)
+        _print_jobs_and_cost(plan)
         return
-    requests = _requests(gpus, memory, minutes, sbatch) if slurm else None
+    options = sbatch_options(gpus, memory, minutes, sbatch or ()) if slurm else None
     plan = plan.fetched()
-    for result, changes in plan.outdated():
-        log.info("%s is made again, for a change of %s", result, ", ".join(changes))
-    _start(plan.workspace, processes, requests, Hardware(device=device, threads=threads, precision=precision))
+    plan.log_outdated_results()
+    _start(plan.workspace, processes, options, Hardware(device=device, threads=threads, precision=precision))
 
 
 @app.command()
@@ -113,14 +116,15 @@ def status(
     changes: Changes = None,
 ) -> None:
     """Show each unfinished job's state. Give it the options that `run` had."""
-    from ..running.runners import slurm_queue, still_to_do
+    from ..running.jobs import still_to_do
+    from ..running.slurm import slurm_queue
 
-    jobs = _plan(_cut(recipe, treebanks, rows, changes), work, data, results).workspace.jobs.values()
+    jobs = _plan(_selected(recipe, treebanks, rows, changes), work, data, results).workspace.jobs.values()
     queue = slurm_queue(jobs)
     states = {job: job.state(queue) for job in still_to_do(jobs)}
     for job, state in states.items():
         if state != "waiting":
-            print(_described(job, state))
+            print(job.describe(state))
     counts = {"done": len(jobs) - len(states), **Counter(states.values())}
     print(", ".join(f"{count} {state}" for state, count in counts.items()))
     raise typer.Exit(int("failed" in counts))
@@ -143,12 +147,13 @@ def report(
     from ..recipe import load_recipe
     from ..reporting.report import write_report
     from ..reporting.summary import Summary
+    from ..reporting.tables import ReportTables
 
-    whole = load_recipe(recipe)
-    cut = whole.cut(treebank_names(treebanks), rows or (), changes or ())
-    summary = Summary.of_paper(cut) if published else Summary.of_folder(cut, results or work / "results" / cut.name)
-    folder = output or work / "reports" / cut.name
-    print(write_report(summary, whole, "published" if published else "ours", folder), end="")
+    selected = _selected(recipe, treebanks, rows, changes)
+    results = results or work / "results" / selected.name
+    summary = Summary(selected, None if published else results)
+    folder = output or work / "reports" / selected.name
+    print(write_report(ReportTables(summary, load_recipe(recipe)), folder), end="")
     log.info("Saved %s", folder)
 
 
@@ -179,6 +184,7 @@ def annotate(
     contextual: Annotated[list[str] | None, repeatable("--contextual", "EMBEDDER", "As for `predict`.")] = None,
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="The treebank, in a model of several.")] = None,
     encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
     processes: Processes = 1,
     slurm: Slurm = False,
     gpus: Gpus = 0,
@@ -194,64 +200,62 @@ def annotate(
     from udpipe_future.pipeline.options import Options
 
     from ..running.shards import plan_shards
+    from ..running.slurm import sbatch_options
+    from ..running.steps import Annotate
 
+    options = sbatch_options(gpus, memory, minutes, sbatch or ()) if slurm else None
     formats = Formats(input=input_format, output=output_format, encoding=encoding)
-    requests = _requests(gpus, memory, minutes, sbatch) if slurm else None
-    workspace = plan_shards(model, contextual or (), files, output, Options(variant=variant), formats, shard_size)
-    _start(workspace, processes, requests, Hardware(device=device, threads=threads, precision=precision))
+    # Each shard's step is a copy of this one, with its own source and output.
+    template = Annotate(
+        model.absolute(), Path(), contextual or (), Options(variant=variant), formats, overwrite=overwrite
+    )
+    workspace = plan_shards(template, files, output, shard_size)
+    _start(workspace, processes, options, Hardware(device=device, threads=threads, precision=precision))
 
 
-def _cut(name: str, treebanks: str | None, rows: list[str] | None, changes: list[str] | None) -> "Recipe":
+def _selected(name: str, treebanks: str | None, rows: list[str] | None, changes: list[str] | None) -> "Recipe":
+    """Load the recipe, and apply the options that select from it or change it."""
     from ..recipe import load_recipe
 
-    return load_recipe(name).cut(treebank_names(treebanks), rows or (), changes or ())
+    return load_recipe(name).select(treebank_names(treebanks), rows or (), changes or ())
 
 
-def _plan(recipe: "Recipe", work: Path, data: Path | None, results: Path | None, **mirrors: str) -> "Plan":
-    from ..running.plan import Plan
-    from ..running.sources import Sources
+def _plan(recipe: "Recipe", work: Path, data: Path | None, results: Path | None) -> "RecipePlan":
+    """Plan the recipe's jobs, with the default folders below `work` for those that are not given."""
+    from ..running.plan import RecipePlan
+    from ..running.public_data import PublicData
 
-    treebanks = (data or work / "data" / recipe.release).absolute()
-    sources = Sources(release=recipe.release, treebanks=treebanks, dumps=work / "data" / "wikipedia", **mirrors)
-    return Plan(recipe, sources, work, results or work / "results" / recipe.name)
-
-
-def _requests(gpus: int, memory: int, minutes: int, sbatch: list[str] | None) -> "Requests":
-    from ..running.runners import Requests
-
-    if wrong := [option for option in sbatch or () if "=" not in option]:
-        raise InputError(f"--sbatch takes KEY=VALUE, not {wrong[0]!r}")
-    return Requests(gpus=gpus, memory_gb=memory, minutes=minutes, sbatch=dict(o.split("=", 1) for o in sbatch or ()))
+    public_data = PublicData(recipe.release, data or work / "data" / recipe.release, work / "data" / "wikipedia")
+    return RecipePlan(recipe, public_data, work, results or work / "results" / recipe.name)
 
 
-def _start(workspace: "Workspace", processes: int, requests: "Requests | None", hardware: Hardware) -> None:
-    from ..running.runners import run_locally, still_to_do, submit_to_slurm
+def _start(workspace: "Workspace", processes: int, sbatch: dict[str, Any] | None, hardware: Hardware) -> None:
+    """Run the unfinished jobs here, or submit them to Slurm if there are options for `sbatch`."""
+    from ..running.jobs import still_to_do
+    from ..running.local import run_locally
+    from ..running.slurm import submit_to_slurm
 
     workspace.remember_digests()
     jobs = still_to_do(workspace.jobs.values())
     log.info("%d of %d jobs to do", len(jobs), len(workspace.jobs))
-    threads = hardware.threads or (SLURM_THREADS if requests else max(1, hardware.cores // processes))
-    hardware = dataclasses.replace(hardware, threads=threads)
-    if requests:
-        submit_to_slurm(jobs, requests, hardware)
-    elif failed := run_locally(jobs, processes, hardware):
-        raise InputError("\n".join([f"{len(failed)} jobs failed", *(_described(job, "failed") for job in failed)]))
+    default_threads = SLURM_THREADS if sbatch else max(1, hardware.cores // processes)
+    hardware = dataclasses.replace(hardware, threads=hardware.threads or default_threads)
+    if sbatch:
+        submit_to_slurm(jobs, sbatch, hardware)
+    else:
+        run_locally(jobs, processes, hardware)
 
 
-def _described(job: "Job", state: str) -> str:
-    lines = job.last_lines(5 if state in ("failed", "interrupted") else 1)
-    return "\n    ".join([f"{state}: {job.name} ({job.folder})", *lines])
-
-
-def _list_jobs(plan: "Plan") -> None:
-    from ..running.costs import estimate
-    from ..running.runners import still_to_do
+def _print_jobs_and_cost(plan: "RecipePlan") -> None:
+    from ..running.costs import START_UP_SECONDS, estimate
+    from ..running.jobs import still_to_do
 
     jobs = still_to_do(plan.workspace.jobs.values())
     print(*(job.name for job in jobs), f"{len(jobs)} of {len(plan.workspace.jobs)} jobs to do.", sep="\n")
-    if missing := plan.missing_files():
-        print(f"No estimate, since {len(missing)} input files are not at hand, such as {missing[0]}.")
+    if missing := plan.missing_files:
+        print(f"No estimate, since {len(missing)} input files are not at hand, such as {min(missing)}.")
         return
     costs = list(map(estimate, jobs))
-    hours, gigabytes = sum(cost.core_seconds for cost in costs) / 3600, sum(cost.size for cost in costs) / 1e9
+    hours = sum(START_UP_SECONDS + seconds for seconds, _ in costs) / 3600
+    gigabytes = sum(size for _, size in costs) / 1e9
     print(f"Roughly {hours:.1f} hours of one CPU core, and {gigabytes:.1f} GB of disk.")

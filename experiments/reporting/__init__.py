@@ -1,1 +1,1 @@
-"""From results to tables and figures."""
+"""This package turns the results of a recipe into tables and figures."""

@@ -1,8 +1,7 @@
-"""A recipe's results, averaged over treebanks and seeds."""
+"""This module collects a recipe's results, and averages them over treebanks and seeds."""
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,71 +16,72 @@ from ..results import Result, read_result, result_path
 
 
 def mean(scores: Iterable[F1]) -> F1:
-    """Of the metrics that all have."""
+    """Average each metric that all of the scores have."""
     listed = list(scores)
-    return {m: statistics.fmean(each[m] for each in listed) for m in METRICS if all(m in each for each in listed)}
+    shared = [metric for metric in METRICS if all(metric in each for each in listed)]
+    return {metric: statistics.fmean(each[metric] for each in listed) for metric in shared}
 
 
 def error_reduction(baseline: F1, other: F1) -> F1:
-    """The share of the baseline's errors that is gone."""
+    """Return the share of the baseline's errors that is gone, for each metric in which the baseline has errors."""
     return {m: (other[m] - baseline[m]) / (1 - baseline[m]) for m in other if baseline.get(m, 1) < 1}
 
 
-@dataclass(frozen=True)
 class Summary:
-    recipe: Recipe
-    results: dict[str, dict[str, list[Result]]]  # By row and treebank, one for each seed. None is empty.
+    """The results that exist for a recipe. They are read from the folder, or without one they are the paper's."""
 
-    @classmethod
-    def of_folder(cls, recipe: Recipe, folder: Path) -> "Summary":
-        results: dict[str, dict[str, list[Result]]] = {}
+    def __init__(self, recipe: Recipe, folder: Path | None) -> None:
+        self.recipe = recipe
+        self.source = "ours" if folder else "published"
+        # It is keyed by row and then by treebank, and holds a result for each seed. No entry is empty.
+        self.results: dict[str, dict[str, list[Result]]] = {}
+        published = paper.published(recipe.table)
         for name, row in recipe.rows.items():
             for code in row.treebanks:
-                for path in filter(Path.exists, (result_path(folder, name, code, run) for run in range(row.seeds))):
-                    results.setdefault(name, {}).setdefault(code, []).append(read_result(path))
-        if not results:
+                found = []
+                if folder:
+                    paths = (result_path(folder, name, code, run) for run in range(row.seeds))
+                    found = [read_result(path) for path in paths if path.exists()]
+                elif scores := published.get(row.published or name, {}).get(code):
+                    found = [Result(row=name, treebank=code, scores=scores, settings=row.settings())]
+                if found:
+                    self.results.setdefault(name, {})[code] = found
+        if not self.results and folder:
             raise InputError(f"{folder} has no results of {recipe.name}. `experiment run` makes them.")
-        return cls(recipe, results)
-
-    @classmethod
-    def of_paper(cls, recipe: Recipe) -> "Summary":
-        published, results = paper.published(recipe.table), dict[str, dict[str, list[Result]]]()
-        for name, row in recipe.rows.items():
-            scores = published.get(row.published or name, {})
-            own = {
-                code: [Result(row=name, treebank=code, scores=scores[code], settings=row.settings())]
-                for code in row.treebanks
-                if code in scores
-            }
-            results |= {name: own} if own else {}
-        if not results:
+        if not self.results:
             raise InputError(f"The paper has no scores by treebank for {recipe.name}; only Table 6 has those")
-        return cls(recipe, results)
 
     def averaged_over(self, row: str) -> list[str]:
-        """Rows that are meant for the same treebanks are averaged over those that they all have."""
+        """List the treebanks of a row's average.
+
+        Rows that are meant for the same treebanks must stay comparable, so all use those that each has results for.
+        """
         meant = self.recipe.rows[row].treebanks
-        peers = [own for name, own in self.results.items() if set(self.recipe.rows[name].treebanks) == set(meant)]
-        return [code for code in meant if all(code in own for own in peers)]
+        alike = [own for name, own in self.results.items() if set(self.recipe.rows[name].treebanks) == set(meant)]
+        return [code for code in meant if all(code in own for own in alike)]
 
     def by_seed(self, row: str, codes: Sequence[str]) -> list[F1]:
-        """A macro average for each seed that all the treebanks have."""
+        """Return the macro average over the treebanks, for each seed that they all have."""
         seeds = zip(*(self.results[row][code] for code in codes), strict=False)
         return [mean(result.scores for result in results) for results in seeds]
 
-    def average(self, row: str, codes: Sequence[str]) -> F1:
+    def average(self, row: str, *codes: str) -> F1:
+        """Average a row's scores over the treebanks and the seeds."""
         return mean(self.by_seed(row, codes))
 
     def baseline_of(self, row: str) -> str | None:
+        """Return the row's baseline, if that is another row and has results."""
         baseline = self.recipe.rows[row].baseline
         return baseline if baseline != row and baseline in self.results else None
 
     def p_value(self, baseline: str, row: str, codes: Sequence[str]) -> float | None:
-        """Of the difference in LAS. None unless both rows were scored on the same segments."""
+        """Test the difference in LAS. That is possible only if both rows were scored on the same segments."""
         test_sets = []
         for code in codes:
+            # [systems, seeds, 2, segments]
             sides = [[result.las_counts for result in self.results[name][code]] for name in (baseline, row)]
             if len({np.shape(counts) for side in sides for counts in side}) > 1 or not sides[0][0]:
                 return None
-            test_sets.append(np.stack([np.mean(side, axis=0).T for side in sides], axis=1)[:, :, None])
+            counts = np.stack([np.mean(side, axis=0).T for side in sides], axis=1)  # [segments, systems, 2]
+            test_sets.append(counts[:, :, None])  # LAS is the only metric.
         return bootstrap(test_sets)[0].p_value

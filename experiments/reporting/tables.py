@@ -1,7 +1,7 @@
-"""The tables of a report, and the notes that say how its runs differ from the recipe."""
+"""This module makes the tables of a report, and the notes that say how its runs differ from the recipe."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from udpipe_future.evaluation.tables import Cell, Table
 from udpipe_future.support.resume import differences
@@ -11,125 +11,150 @@ from ..paper import AVERAGE, F1, METRICS
 from ..recipe import Recipe
 from .summary import Summary, error_reduction, mean
 
-MARK = "†"
-CODES_LISTED = 10
+MARK = "†"  # It marks a row that was not run as the recipe says.
+CODES_LISTED = 10  # A note lists at most this many treebanks, and otherwise gives their number.
+SHARED_TASK_TABLE = 5  # This table of the paper also has the scores of other systems.
 
 
-class Tables:
-    """`whole` is the recipe before any option cut it down."""
+class ReportTables:
+    """The content of a report. `whole` is the recipe as it is written, before options selected from it."""
 
-    def __init__(self, summary: Summary, whole: Recipe, source: str) -> None:
-        self._summary, self._whole, self._source = summary, whole, source
-        self._published = paper.published(whole.table) if source == "ours" else {}
+    def __init__(self, summary: Summary, whole: Recipe) -> None:
+        self.summary = summary
+        self.whole = whole
+        self._published = paper.published(whole.table) if summary.source == "ours" else {}
         self._departures = {row: self._departures_of(row) for row in summary.results}
 
-    def all(self) -> dict[str, Table]:
-        tables = {
-            "averages": self._averages(),
-            "gains": self._gains(),
-            "paper": self._paper(),
-            "treebanks": self._treebanks(),
-        }
-        return {name: table for name, table in tables.items() if table.rows}
-
     def notes(self) -> Iterator[str]:
-        summary, rows = self._summary, self._whole.rows
-        if absent := [name for name in rows if name not in summary.results]:
+        """Yield a sentence for each way in which the results fall short of the recipe, or differ from it."""
+        results = self.summary.results
+        if absent := [name for name in self.whole.rows if name not in results]:
             yield f"Rows without results: {', '.join(absent)}."
-        found: dict[str, list[str]] = {}  # The rows that each note is true of.
-        for name in summary.results:
-            codes, meant = summary.averaged_over(name), rows[name]
-            own = [f"{MARK} {text}, in {_listed(where)}" for text, where in self._departures[name].items()]
-            if set(codes) != set(meant.treebanks):
-                own.append(f"Averaged over {len(codes)} of the recipe's {len(meant.treebanks)} treebanks")
-                own[-1] += f" ({_listed(codes)})" if 0 < len(codes) <= CODES_LISTED else ""
-                own[-1] += ", so not comparable with the published average" * (AVERAGE in self._published_for(name))
-            if codes and self._source == "ours" and (seeds := len(summary.by_seed(name, codes))) < meant.seeds:
-                own.append(f"Averaged over {seeds} of the recipe's {meant.seeds} seeds")
-            for text in own:
-                found.setdefault(text, []).append(name)
-        for text, names in found.items():
-            yield f"{text}: {'all rows' if len(names) == len(summary.results) else ', '.join(names)}."
-        if len({frozenset(summary.averaged_over(name)) for name in summary.results}) > 1:
+        rows_by_note: dict[str, list[str]] = {}
+        for name in results:
+            for text in self._notes_on(name):
+                rows_by_note.setdefault(text, []).append(name)
+        for text, names in rows_by_note.items():
+            yield f"{text}: {'all rows' if len(names) == len(results) else ', '.join(names)}."
+        if len({frozenset(self.summary.averaged_over(name)) for name in results}) > 1:
             yield "The rows are averaged over different treebanks. Compare only those with the same ones."
 
+    def averages(self) -> Table:
+        """Return each row's macro average, its standard deviation over the seeds, and the paper's average."""
+        summary = self.summary
+        lines = []
+        for name in summary.results:
+            codes = summary.averaged_over(name)
+            if not codes:
+                continue
+            runs = summary.by_seed(name, codes)
+            seeds = len(runs) if summary.source == "ours" else None
+            lines.append(_line(self._label(name), summary.source, len(codes), seeds, scores=mean(runs)))
+            if len(runs) > 1:
+                spread = {metric: statistics.stdev(run[metric] for run in runs) for metric in mean(runs)}
+                lines.append(_line(name, "standard deviation", len(codes), seeds, scores=spread))
+            published = self._published_for(name)
+            if AVERAGE in published:
+                count = len(self.whole.rows[name].treebanks)
+                lines.append(_line(name, "published", count, None, scores=published[AVERAGE]))
+            elif all(code in published for code in codes):
+                lines.append(_line(name, "published", len(codes), None, scores=mean(published[code] for code in codes)))
+        if lines and self.whole.table == SHARED_TASK_TABLE:
+            ours = {row.published or name for name, row in self.whole.rows.items()}
+            count = len(paper.codes_in(SHARED_TASK_TABLE))
+            for name, published in self._published.items():
+                if name not in ours:
+                    lines.append(_line(name, "published", count, None, scores=published[AVERAGE]))
+        return Table(["row", "source", "treebanks", "seeds", *METRICS], lines, text_columns=2)
+
+    def against_baselines(self) -> Table:
+        """Return the error reduction of each row's average against its baseline's, here and in the paper."""
+        summary = self.summary
+        lines = []
+        for name in summary.results:
+            baseline = summary.baseline_of(name)
+            if not baseline:
+                continue
+            codes = [code for code in summary.averaged_over(name) if code in summary.results[baseline]]
+            if not codes:
+                continue
+            reduction = error_reduction(summary.average(baseline, *codes), summary.average(name, *codes))
+            p_value = summary.p_value(baseline, name, codes)
+            line = _line(self._label(name), baseline, summary.source, len(codes), scores=reduction)
+            lines.append([*line, None if p_value is None else f"{p_value:.4f}"])
+            before, after = (self._published_for(each).get(AVERAGE) for each in (baseline, name))
+            if before and after:
+                count = len(self.whole.rows[name].treebanks)
+                lines.append([*_line(name, baseline, "published", count, scores=error_reduction(before, after)), None])
+        return Table(["row", "against", "source", "treebanks", *METRICS, "p of LAS"], lines, text_columns=3)
+
+    def against_paper(self) -> Table:
+        """Return the error reduction against the paper's score on each treebank, and the mean of those."""
+        lines = []
+        for name, codes in self.summary.results.items():
+            published = self._published_for(name)
+            reductions = {
+                code: error_reduction(published[code], self.summary.average(name, code))
+                for code in codes
+                if code in published
+            }
+            if len(reductions) > 1:
+                reductions["mean"] = mean(reductions.values())
+            lines += [_line(self._label(name), code, scores=each) for code, each in reductions.items()]
+        return Table(["row", "treebank", *METRICS], lines, text_columns=2)
+
+    def by_treebank(self) -> Table:
+        """Return each row's scores on each treebank, averaged over the seeds, and the paper's scores below them."""
+        summary = self.summary
+        lines = []
+        for code in dict.fromkeys(code for codes in summary.results.values() for code in codes):
+            for name, codes in summary.results.items():
+                if code in codes:
+                    lines.append(_line(code, self._label(name), summary.source, scores=summary.average(name, code)))
+                    if published := self._published_for(name).get(code):
+                        lines.append(_line(code, name, "published", scores=published))
+        return Table(["treebank", "row", "source", *METRICS], lines, text_columns=3)
+
+    def _notes_on(self, row: str) -> Iterator[str]:
+        for text, where in self._departures[row].items():
+            yield f"{MARK} {text}, in {_listed(where)}"
+        codes = self.summary.averaged_over(row)
+        meant = self.whole.rows[row]
+        if set(codes) != set(meant.treebanks):
+            note = f"Averaged over {len(codes)} of the recipe's {len(meant.treebanks)} treebanks"
+            if 0 < len(codes) <= CODES_LISTED:
+                note += f" ({_listed(codes)})"
+            if AVERAGE in self._published_for(row):
+                note += ", so not comparable with the published average"
+            yield note
+        seeds = len(self.summary.by_seed(row, codes))
+        if self.summary.source == "ours" and 0 < seeds < meant.seeds:
+            yield f"Averaged over {seeds} of the recipe's {meant.seeds} seeds"
+
     def _departures_of(self, row: str) -> dict[str, list[str]]:
-        """Each with the treebanks that it is true of."""
-        meant, found = self._whole.rows[row].settings(), dict[str, list[str]]()
-        for code, results in self._summary.results[row].items():
+        """Describe each changed setting and each missing or substituted input, and list the treebanks that had it."""
+        meant = self.whole.rows[row].settings()
+        found: dict[str, list[str]] = {}
+        for code, results in self.summary.results[row].items():
+            texts = []
             for result in results:
-                names = differences(result.settings, meant)
-                changes = [f"Unlike the recipe, {name} is {result.settings.get(name, 'not set')}" for name in names]
-                for text in (*changes, *result.notes):
-                    found[text] = list(dict.fromkeys([*found.get(text, ()), code]))
+                for name in differences(result.settings, meant):
+                    texts.append(f"Unlike the recipe, {name} is {result.settings.get(name, 'not set')}")
+                texts += result.notes
+            for text in dict.fromkeys(texts):
+                found.setdefault(text, []).append(code)
         return found
 
     def _label(self, row: str) -> str:
         return f"{row} {MARK}" if self._departures[row] else row
 
     def _published_for(self, row: str) -> dict[str, F1]:
-        return self._published.get(self._whole.rows[row].published or row, {})
-
-    def _averages(self) -> Table:
-        summary, lines = self._summary, list[list[Cell]]()
-        for name in summary.results:
-            if not (codes := summary.averaged_over(name)):
-                continue
-            runs, published = summary.by_seed(name, codes), self._published_for(name)
-            seeds = len(runs) if self._source == "ours" else None
-            lines.append([self._label(name), self._source, len(codes), seeds, *_cells(average := mean(runs))])
-            if len(runs) > 1:
-                spread = {m: statistics.stdev(run[m] for run in runs) for m in average}
-                lines.append([name, "standard deviation", len(codes), seeds, *_cells(spread)])
-            if AVERAGE in published:
-                count = len(self._whole.rows[name].treebanks)
-                lines.append([name, "published", count, None, *_cells(published[AVERAGE])])
-            elif all(code in published for code in codes):
-                lines.append([name, "published", len(codes), None, *_cells(mean(published[code] for code in codes))])
-        named = {row.published or name for name, row in self._whole.rows.items()}
-        for name, scores in self._published.items() if lines else ():  # Other systems.
-            if name not in named and AVERAGE in scores and self._whole.table == 5:
-                lines.append([name, "published", len(paper.codes_in(5)), None, *_cells(scores[AVERAGE])])
-        return Table(["row", "source", "treebanks", "seeds", *METRICS], lines, text_columns=2)
-
-    def _gains(self) -> Table:
-        summary, lines = self._summary, list[list[Cell]]()
-        for name in summary.results:
-            if not (baseline := summary.baseline_of(name)):
-                continue
-            if codes := [code for code in summary.averaged_over(name) if code in summary.results[baseline]]:
-                gain = error_reduction(summary.average(baseline, codes), summary.average(name, codes))
-                p_value = summary.p_value(baseline, name, codes)
-                test = None if p_value is None else f"{p_value:.4f}"
-                lines.append([self._label(name), baseline, self._source, len(codes), *_cells(gain), test])
-            before, after = (self._published_for(each).get(AVERAGE) for each in (baseline, name))
-            if codes and before and after:
-                count = len(self._whole.rows[name].treebanks)
-                lines.append([name, baseline, "published", count, *_cells(error_reduction(before, after)), None])
-        return Table(["row", "against", "source", "treebanks", *METRICS, "p of LAS"], lines, text_columns=3)
-
-    def _paper(self) -> Table:
-        summary, lines = self._summary, list[list[Cell]]()
-        for name, own in summary.results.items():
-            published = self._published_for(name)
-            gains = {c: error_reduction(published[c], summary.average(name, [c])) for c in own if c in published}
-            gains |= {"mean": mean(gains.values())} if len(gains) > 1 else {}
-            lines += [[self._label(name), code, *_cells(gain)] for code, gain in gains.items()]
-        return Table(["row", "treebank", *METRICS], lines, text_columns=2)
-
-    def _treebanks(self) -> Table:
-        summary, lines = self._summary, list[list[Cell]]()
-        for code in dict.fromkeys(code for own in summary.results.values() for code in own):
-            for name in (name for name, own in summary.results.items() if code in own):
-                lines.append([code, self._label(name), self._source, *_cells(summary.average(name, [code]))])
-                if published := self._published_for(name).get(code):
-                    lines.append([code, name, "published", *_cells(published)])
-        return Table(["treebank", "row", "source", *METRICS], lines, text_columns=3)
+        return self._published.get(self.whole.rows[row].published or row, {})
 
 
-def _cells(scores: F1) -> list[Cell]:
-    return [scores.get(metric) for metric in METRICS]
+def _line(*labels: Cell, scores: F1) -> list[Cell]:
+    return [*labels, *map(scores.get, METRICS)]
 
 
-def _listed(codes: Sequence[str]) -> str:
+def _listed(codes: Collection[str]) -> str:
     return ", ".join(codes) if len(codes) <= CODES_LISTED else f"{len(codes)} treebanks"

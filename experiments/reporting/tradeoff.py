@@ -1,4 +1,4 @@
-"""Systems' accuracy against their speed."""
+"""This module plots the accuracy of several systems against their speed."""
 
 import math
 from pathlib import Path
@@ -13,7 +13,7 @@ from .figures import MARKERS, plain
 
 
 def tradeoff_figure(table: Path) -> Figure:
-    """From a TSV with the columns treebank, system, LAS and words/s. It has a panel for each treebank."""
+    """Draw a panel for each treebank, from a TSV file with the columns treebank, system, LAS and words/s."""
     panels: dict[str, dict[str, tuple[float, float]]] = {}
     for number, row in enumerate(read_tsv(table), 1):
         with unreadable(f"{table}, row {number},", "a treebank, system, LAS and words/s between tabs"):

@@ -1,1 +1,1 @@
-"""From a recipe to jobs, and running them here or on a cluster."""
+"""This package turns a recipe into jobs, and runs them on this machine or on a Slurm cluster."""

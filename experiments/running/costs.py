@@ -1,8 +1,7 @@
-"""Rough estimates of a job's time and disk space, from the speeds in docs/speed.md."""
+"""This module estimates a job's time and disk space, roughly, from speeds that were measured on one CPU core."""
 
 import functools
 from pathlib import Path
-from typing import NamedTuple
 
 from udpipe_future.training.presets import preset_named
 from udpipe_future.training.schedule import Schedule
@@ -12,64 +11,64 @@ from udpipe_future.treebank.formats import format_by_suffix
 from . import steps
 from .jobs import Job
 
-# Words per second on one core.
-TRAINING, PREDICTION, FASTTEXT = 1050, 3000, 5000
-EMBEDDING = {"bert": (450, 768), "flair": (250, 4096), "elmo": (5000, 512)}  # With the vectors' width.
-ATTENTION_WIDTH = 960  # Of ten layers of a base-size BERT.
-START_UP_SECONDS, TOKENIZER_SECONDS = 15, 80
-NETWORK_BYTES = 90e6  # At the paper's size, with a small treebank's words.
-CONLLU_BYTES = 60  # A word.
-CORPUS_BYTES_PER_WORD = 7  # About the same in plain text and in a compressed dump.
+# These speeds are in words per second.
+TRAINING_SPEED = 1050
+PREDICTION_SPEED = 3000
+FASTTEXT_SPEED = 5000
+EMBEDDERS = {"bert": (450, 768), "flair": (250, 4096), "elmo": (5000, 512)}  # Each has a speed and a vector width.
+
+ATTENTION_WIDTH = 960  # Ten layers of a base-size BERT's attention add this many columns to a cache.
+TOKENIZER_SECONDS = 65
+START_UP_SECONDS = 15
+NETWORK_BYTES = 90e6  # This is the paper's network, with the vocabulary of a small treebank.
+CONLLU_BYTES_PER_WORD = 60
+CORPUS_BYTES_PER_WORD = 7  # It is about the same in plain text and in a compressed dump.
 
 
-class Cost(NamedTuple):
-    core_seconds: float
-    size: float = 0  # Bytes.
-
-
-def estimate(job: Job) -> Cost:
-    """Its data must be at hand."""
+def estimate(job: Job) -> tuple[float, float]:
+    """Return the seconds that the job takes after its start-up, and the bytes that it writes. Its data must exist."""
     match step := job.step:
         case steps.TrainTokenizer():
-            return Cost(TOKENIZER_SECONDS)
+            return TOKENIZER_SECONDS, 0
+        case steps.MakeVectors(tokenizer=None):
+            return 0, 2 * step.source.stat().st_size
         case steps.MakeVectors():
-            words = step.source.stat().st_size / CORPUS_BYTES_PER_WORD
-            if not step.tokenizer:
-                return Cost(START_UP_SECONDS, 2 * step.source.stat().st_size)
-            return Cost(words / FASTTEXT, 2 * min(words / 40, 1e6) * 300 * 4)
+            words = _size(step.source)[1]
+            # About every 40th word is new. Each gets 300 floats of 4 bytes, and the table is stored twice.
+            return words / FASTTEXT_SPEED, 2 * min(words / 40, 1e6) * 300 * 4
         case steps.Embed():
-            sources = [need.step.source for need in job.needs if isinstance(need.step, steps.PrepareInput)]
-            words = sum(_counts(path)[1] for path in sources or step.files)
-            speed, dim = EMBEDDING.get(step.request.kind, EMBEDDING["bert"])
-            dim += ATTENTION_WIDTH if step.request.options.get("attention") else 0
-            return Cost(START_UP_SECONDS + words / speed, words * dim * 2)
+            words = _prepared_words(job) or sum(_size(path)[1] for path in step.files)
+            speed, width = EMBEDDERS.get(step.request.kind, EMBEDDERS["bert"])
+            if "attention" in {*step.request.options, *step.request.suggested_options}:
+                width += ATTENTION_WIDTH
+            return words / speed, words * width * 2
         case steps.Train():
             preset = preset_named(step.preset).with_hyperparameters(step.hyperparameters)
-            sentences, words = _counts(step.train)
-            more = 1 + sum(_taught_words(need) for need in job.needs) / words
-            schedule = Schedule.of(preset.training, round(more * sentences), round(more * words))
-            scale = preset.network.rnn_cell_dim / 512
-            scored = schedule.epochs * _counts(step.dev)[1] if step.dev else 0
-            seconds = (schedule.words / TRAINING + scored / PREDICTION) * (0.1 + 0.9 * scale**2)
-            return Cost(START_UP_SECONDS + seconds, NETWORK_BYTES * scale**1.5)
-        case steps.Teach():
-            words = _taught_words(job)
-            return Cost(START_UP_SECONDS + words / EMBEDDING["bert"][0] + words / PREDICTION, words * CONLLU_BYTES)
-        case steps.Score():
-            return Cost(START_UP_SECONDS + len(step.models) * _counts(step.gold)[1] / PREDICTION)
-    return Cost(1)
+            sentences, words = _size(step.train)
+            growth = 1 + sum(_prepared_words(need) for need in job.needs) / words  # Silver data adds to the treebank.
+            schedule = Schedule.of(preset.training, round(growth * sentences), round(growth * words))
+            dev_words = schedule.epochs * _size(step.dev)[1] if step.dev else 0
+            scale = preset.network.rnn_cell_dim / 512  # The speeds are those of the paper's network.
+            seconds = schedule.words / TRAINING_SPEED + dev_words / PREDICTION_SPEED
+            return seconds * (0.1 + 0.9 * scale**2), NETWORK_BYTES * scale**1.5
+        case steps.Annotate():
+            words = _prepared_words(job)
+            return words / EMBEDDERS["bert"][0] + words / PREDICTION_SPEED, words * CONLLU_BYTES_PER_WORD
+        case steps.Evaluate():
+            return len(step.models) * _size(step.gold)[1] / PREDICTION_SPEED, 0
+    return 0, 0
 
 
-def _taught_words(job: Job) -> int:
-    sources = [need.step.source for need in job.needs if isinstance(need.step, steps.PrepareText)]
-    return sum(
-        _counts(path)[1] if format_by_suffix(path) == "conllu" else path.stat().st_size // CORPUS_BYTES_PER_WORD
-        for path in sources
-    )
+def _prepared_words(job: Job) -> int:
+    """Count the words that other jobs prepare for this one. Their outputs do not exist yet, so count their sources."""
+    preparing = steps.PrepareInput, steps.PrepareText
+    return sum(_size(need.step.source)[1] for need in job.needs if isinstance(need.step, preparing))
 
 
 @functools.cache
-def _counts(path: Path) -> tuple[int, int]:
-    """Sentences and words, each at least 1."""
+def _size(path: Path) -> tuple[int, int]:
+    """Return a file's sentences and words. Of raw text, the words are estimated and the sentences are not counted."""
+    if format_by_suffix(path) != "conllu":
+        return 0, path.stat().st_size // CORPUS_BYTES_PER_WORD
     lengths = [len(sentence.words) for sentence in read_conllu(path)] or [1]
     return len(lengths), sum(lengths)

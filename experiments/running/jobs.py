@@ -1,4 +1,4 @@
-"""One job: its state on the disk, and doing it in a process of its own."""
+"""A job is one step of an experiment, with a folder of its own. The files in that folder tell its state."""
 
 import contextlib
 import json
@@ -6,78 +6,85 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol
-
-from filelock import FileLock
+from typing import Any, Literal
 
 from udpipe_future.support.child import call_in_child
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import write_text
 from udpipe_future.support.hardware import Hardware
-from udpipe_future.support.resume import is_locked
+from udpipe_future.support.resume import is_locked, locked
 
-RECEIPT, LOG, FAILED, LOCK, SLURM_ID = "done.json", "log", "failed", "lock", "slurm-id"
+# These are names of files in a job's folder.
+LOG = "log"
+FAILED = "failed"
+SLURM_ID = "slurm-id"
 
 State = Literal["done", "running", "queued", "failed", "interrupted", "waiting"]
 
 
-class Step(Protocol):
-    """A dataclass whose fields are all that decides its output."""
+class Step:
+    """What a job does. Each kind of step is a dataclass, whose fields are all that decides its output."""
 
-    uses_gpu: ClassVar[bool]
+    uses_gpu = False
 
     def run(self, folder: Path, hardware: Hardware) -> dict[str, Any] | None:
-        """It may find an interrupted run's files in the folder. What it returns goes into the job's receipt."""
+        """Write the output into the folder, which may hold an interrupted run's files. Return data for the receipt."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A step, with its place on the disk and the jobs whose outputs it reads."""
+
     name: str
-    key: str
+    key: str  # This is a hash of the step's settings and of its input files.
     folder: Path
     step: Step
     needs: tuple["Job", ...]
-    receipt: Path  # Written last.
+    receipt: Path  # This JSON file is written last, and holds the key. A scoring job's receipt is its result.
 
     @property
     def is_done(self) -> bool:
+        """Whether the receipt exists and comes from a job with the same key."""
         with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             return bool(json.loads(self.receipt.read_bytes())["key"] == self.key)
         return False
 
     @property
-    def slurm_id(self) -> str | None:
-        return (self.folder / SLURM_ID).read_text().strip() if (self.folder / SLURM_ID).exists() else None
+    def slurm_id(self) -> str:
+        """The id under which the job was last submitted to Slurm, or an empty string."""
+        return self._read(SLURM_ID).strip()
 
-    def state(self, in_queue: Collection[str] = ()) -> State:
+    def state(self, slurm_queue: Collection[str]) -> State:
+        """Tell the job's state, given the ids that are in Slurm's queue."""
         if self.is_done:
             return "done"
-        if not self.folder.exists():
-            return "waiting"
         if is_locked(self.folder):
             return "running"
-        if self.slurm_id in in_queue:
+        if self.slurm_id in slurm_queue:
             return "queued"
         if (self.folder / FAILED).exists():
             return "failed"
         return "interrupted" if (self.folder / LOG).exists() or self.slurm_id else "waiting"
 
-    def last_lines(self, count: int = 5) -> list[str]:
-        log = self.folder / LOG
-        return log.read_text(encoding="utf-8", errors="replace").splitlines()[-count:] if log.exists() else []
+    def describe(self, state: State) -> str:
+        """Name the job and its state, and quote the end of its log."""
+        count = 5 if state in ("failed", "interrupted") else 1
+        return "\n    ".join([f"{state}: {self.name} ({self.folder})", *self._read(LOG).splitlines()[-count:]])
 
     def execute(self, hardware: Hardware) -> bool:
-        """Whether it is now done. A failure is recorded, and not raised."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / LOCK):
-            if self.is_done:
+        """Run the step in a child process, and tell whether the job is done. A failure is logged, and not raised."""
+        with locked(self.folder, self.name, wait=True):
+            if self.is_done:  # Another run has done it while we waited for the lock.
                 return True
             (self.folder / FAILED).unlink(missing_ok=True)
             try:
                 if undone := [job.name for job in self.needs if not job.is_done]:
                     raise InputError(f"It needs {', '.join(undone)}, which did not finish")
                 content = call_in_child(_run_logged, self.step, self.folder, hardware) or {}
-                lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in (content | {"key": self.key}).items())
+                content["key"] = self.key
+                # A line for each key keeps results readable. With `indent`, every number would get a line.
+                lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in content.items())
                 write_text(self.receipt, "{\n" + ",\n".join(lines) + "\n}\n")
             except (InputError, OSError, MemoryError) as error:
                 with (self.folder / LOG).open("a", encoding="utf-8") as log:
@@ -86,8 +93,28 @@ class Job:
                 return False
         return True
 
+    def _read(self, name: str) -> str:
+        path = self.folder / name
+        return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+
+def still_to_do(jobs: Collection[Job]) -> list[Job]:
+    """List the unfinished jobs that a missing final output depends on. Each of `jobs` must follow those that it needs.
+
+    So a model or a cache that was deleted is not made again, as long as the results that came from it exist.
+    """
+    intermediate = {need for job in jobs for need in job.needs}
+    wanted = set(jobs) - intermediate
+    to_do = []
+    for job in reversed(list(jobs)):
+        if job in wanted and not job.is_done:
+            wanted.update(job.needs)
+            to_do.append(job)
+    return to_do[::-1]
+
 
 def _run_logged(step: Step, folder: Path, hardware: Hardware) -> dict[str, Any] | None:
+    """Run the step in the child process, with its messages going to the job's log."""
     handler = logging.FileHandler(folder / LOG, encoding="utf-8")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.getLogger("udpipe_future").handlers = [handler]

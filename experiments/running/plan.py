@@ -1,189 +1,213 @@
-"""From a recipe to its jobs. It needs neither the data nor the network."""
+"""This module works out the jobs that a recipe needs. It downloads nothing, and works before the data is at hand."""
 
 import dataclasses
-from collections.abc import Iterator
+import logging
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from udpipe_future.features.contextual.embedder import EmbedderRequest
-from udpipe_future.pipeline.options import Options
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.resume import differences
 from udpipe_future.treebank.formats import format_by_suffix
 
 from .. import paper
-from ..recipe import Recipe, Row
+from ..recipe import FileSetting, Recipe
 from ..results import Result, read_result, result_path
 from . import steps
-from .sources import Sources
+from .jobs import Step
+from .public_data import PublicData
 from .workspace import Workspace
 
+log = logging.getLogger(__name__)
 
-class Plan:
-    def __init__(self, recipe: Recipe, sources: Sources, work: Path, results: Path) -> None:
-        self.recipe, self.sources, self.workspace, self.results = recipe, sources, Workspace(work), results
-        self.files: set[Path] = set()  # Those that must exist before it can run.
+
+class RecipePlan:
+    """The jobs of a recipe, which are in `workspace`, and the inputs that they need from outside."""
+
+    def __init__(self, recipe: Recipe, data: PublicData, work: Path, results: Path) -> None:
+        self.recipe = recipe
+        self.data = data
+        self.workspace = Workspace(work)
+        self.results = results.absolute()
+        self.missing_files: set[Path] = set()
         self.dumps: set[str] = set()
         self.embedders: list[EmbedderRequest] = []
+        self.embedder_kinds = entry_points(group="udpipe_future.embedders").names
         for code in recipe.treebanks:
             for name, row in recipe.rows.items():
                 if code in row.treebanks:
-                    _Cell(self, name, row, paper.treebank(code)).add_jobs(results.absolute())
+                    _RowOnTreebank(self, name, code).add_scoring()
 
-    def missing_files(self) -> list[str]:
-        return sorted(str(path) for path in self.files if not path.is_file())
-
-    def outdated(self) -> Iterator[tuple[Path, list[str]]]:
-        """Each result that will be made again, and what has changed since."""
-        for job in self.workspace.jobs.values():
-            if isinstance(job.step, steps.Score) and job.receipt.exists() and not job.is_done:
-                yield job.receipt, _changes(job.receipt, job.step.known)
-
-    def fetched(self) -> "Plan":
-        """The plan once its public data is at hand, which changes the jobs' keys."""
-        if not self.missing_files():
+    def fetched(self, treebank_mirror: str | None = None, dump_mirror: str | None = None) -> "RecipePlan":
+        """Download the missing public data. Return a new plan, because the jobs' keys depend on the files' content."""
+        if not self.missing_files:
             return self
         for code in self.recipe.treebanks:
-            self.sources.fetch_treebank(code)
+            self.data.fetch_treebank(code, treebank_mirror)
         for edition in sorted(self.dumps):
-            self.sources.fetch_dump(edition)
-        plan = Plan(self.recipe, self.sources, self.workspace.folder, self.results)
-        if missing := plan.missing_files():
+            self.data.fetch_dump(edition, dump_mirror)
+        plan = RecipePlan(self.recipe, self.data, self.workspace.folder, self.results)
+        if missing := sorted(map(str, plan.missing_files)):
             raise InputError("\n".join([f"{self.recipe.name} needs files that are not there:", *missing[:20]]))
         return plan
 
+    def log_outdated_results(self) -> None:
+        """Name each existing result that will be replaced, and what has changed since it was made."""
+        for job in self.workspace.jobs.values():
+            if isinstance(job.step, steps.Evaluate) and job.receipt.exists() and not job.is_done:
+                log.info("%s is made again, for a change of %s", job.receipt, _changes(job.receipt, job.step.planned))
 
-def _changes(receipt: Path, wanted: Result) -> list[str]:
+
+def _changes(path: Path, planned: Result) -> str:
+    """Name what differs between a stored result and the one that is planned in its place."""
     try:
-        results = read_result(receipt), wanted
+        stored = read_result(path)
     except InputError as error:
-        if not error.__cause__:  # A newer release's result is not ours to replace.
+        if not error.__cause__:  # The file is sound, but it is a newer release's, and so not ours to replace.
             raise
-        return ["the file itself, which is damaged"]
+        return "the file itself, which is damaged"
     before, now = (
-        {"seed": each.seed, **each.settings, **{f"{role} file": digest for role, digest in each.data.items()}}
-        for each in results
+        {"seed": result.seed, **result.settings, **{f"{role} file": digest for role, digest in result.data.items()}}
+        for result in (stored, planned)
     )
-    return list(differences(before, now)) or ["an embedder's files"]
+    return ", ".join(differences(before, now)) or "an embedder's files, the teacher, or udpipe-future's version"
 
 
-class _Cell:
-    """One row on one treebank."""
+class _RowOnTreebank:
+    """It adds the jobs of one row on one treebank. Most methods add a job and return the path of its future output."""
 
-    def __init__(self, plan: Plan, name: str, row: Row, treebank: paper.Treebank) -> None:
-        self.plan, self.name, self.row, self.treebank, self.code = plan, name, row, treebank, treebank.code
+    def __init__(self, plan: RecipePlan, name: str, code: str) -> None:
+        self.plan = plan
+        self.name = name
+        self.code = code
+        self.row = plan.recipe.rows[name]
+        self.preset = self.row.resolved_preset()
+        self.language = paper.language_code(code)
         self.notes: list[str] = []
-        self.data: dict[str, str] = {}
-        self.train = self._read("train", plan.sources.file(self.code, "train"))
-        self.gold = self._read(row.split, plan.sources.file(self.code, row.split))
-        dev = plan.sources.file(self.code, "dev")
-        self.dev = self._read("dev", dev) if dev.is_file() else None
-        self.vectors, self.requests, self.taught = self._vectors(), self._requests(), self._taught()
+        self.digests: dict[str, str] = {}
+        self.train = self._input_file("train", plan.data.file(code, "train"))
+        self.gold = self._input_file(self.row.split, plan.data.file(code, self.row.split))
+        dev = plan.data.file(code, "dev")
+        self.dev = self._input_file("dev", dev) if dev.is_file() else None
+        self.vectors = self._word_vectors() if self.row.fasttext else None
+        self.requests = self._embedder_requests()
+        self.silver_data = self._silver_data() if self.row.teacher else None
+
+    def add_scoring(self) -> None:
+        """Add a job for each of the row's results, and all jobs that lead to it."""
+        row = self.row
+        unannotated = self._unannotated()
+        caches = [steps.cache_in(self._embed(each, [unannotated], row.split), unannotated) for each in self.requests]
+        for run in range(row.seeds):
+            seed = self.preset.training.seed + run * row.ensemble
+            models = [self.model(seed + member) for member in range(row.ensemble)]
+            planned = Result(
+                row=self.name,
+                treebank=self.code,
+                seed=seed,
+                settings=row.settings(),
+                notes=self.notes,
+                data=self.digests,
+            )
+            step = steps.Evaluate(models, unannotated, caches, self.gold, row.decoding, planned)
+            receipt = result_path(self.plan.results, self.name, self.code, run)
+            name = f"score {self.code} {self.plan.recipe.name}"
+            self.plan.workspace.add(name, step, f"{self.name}, seed {seed}", receipt)
 
     def model(self, seed: int) -> Path:
-        learned_from = [self.train, self.dev] if self.dev else [self.train]
-        folders = [self._embed(request, learned_from, "") for request in self.requests]
+        """Add the training of one model."""
+        files = [self.train, self.dev] if self.dev else [self.train]
         step = steps.Train(
             train=self.train,
             dev=self.dev,
-            train_caches=[folder / f"{self.train.name}.npz" for folder in folders],
-            dev_caches=[folder / f"{self.dev.name}.npz" for folder in folders] if self.dev else [],
+            cache_folders=[self._embed(request, files) for request in self.requests],
             vectors=self.vectors,
-            taught=self.taught,
+            silver_data=self.silver_data,
             preset=self.row.preset,
             hyperparameters={**self.row.hyperparameters, "seed": seed},
         )
-        return self.plan.workspace.add(f"train {self.code}", step, f"{self.name}, seed {seed}") / steps.MODEL
-
-    def add_jobs(self, results: Path) -> None:
-        row, add, input_ = self.row, self.plan.workspace.add, self._input()
-        of_input = [self._embed(request, [input_], row.split) / f"{input_.name}.npz" for request in self.requests]
-        for run in range(row.seeds):
-            seed = row.resolved().training.seed + run * row.ensemble
-            step = steps.Score(
-                models=[self.model(seed + member) for member in range(row.ensemble)],
-                input=input_,
-                caches=of_input,
-                gold=self.gold,
-                options=Options(decoding=row.decoding),  # type: ignore[arg-type]
-                known=Result(
-                    row=self.name, treebank=self.code, seed=seed, scores={}, settings=row.settings(),
-                    notes=self.notes, data=self.data,
-                ),
-            )  # fmt: skip
-            receipt = result_path(results, self.name, self.code, run)
-            add(f"score {self.code} {self.plan.recipe.name}", step, f"{self.name}, seed {seed}", receipt)
+        return self._add("train", step, f"{self.name}, seed {seed}") / steps.MODEL
 
     def _tokenizer(self) -> Path:
         if given := self._given("tokenizer"):
             return given
-        return (
-            self.plan.workspace.add(f"tokenizer {self.code}", steps.TrainTokenizer(self.train, self.dev))
-            / steps.TOKENIZER
-        )
+        return self._add("tokenizer", steps.TrainTokenizer(self.train, self.dev)) / steps.TOKENIZER
 
-    def _vectors(self) -> Path | None:
-        add, edition = self.plan.workspace.add, self.treebank.wikipedia
-        if not self.row.fasttext:
-            return None
-        if ready := self._given("vectors"):
-            return add(f"vectors {self.treebank.language}", steps.MakeVectors(ready, None)) / steps.VECTORS
-        if not (corpus := self._given("corpus")):
+    def _word_vectors(self) -> Path | None:
+        if given := self._given("vectors"):  # All treebanks of a language can share their conversion.
+            return self.plan.workspace.add(f"vectors {self.language}", steps.MakeVectors(given, None)) / steps.VECTORS
+        corpus = self._given("corpus")
+        if not corpus:
+            edition = paper.language_of(self.code).wikipedia
             if not edition:
                 self.notes.append("No FastText, since the language has no Wikipedia")
                 return None
-            self._substitute("corpus", "FastText is trained on Wikipedia")
+            self._note_substitute("corpus", "FastText is trained on Wikipedia")
             self.plan.dumps.add(edition)
-            corpus = self._read("corpus", self.plan.sources.dump(edition))
-        return add(f"vectors {self.code}", steps.MakeVectors(corpus, self._tokenizer())) / steps.VECTORS
+            corpus = self._input_file("corpus", self.plan.data.dump(edition))
+        return self._add("vectors", steps.MakeVectors(corpus, self._tokenizer())) / steps.VECTORS
 
-    def _taught(self) -> Path | None:
-        if not self.row.teacher:
-            return None
-        if not (text := self._given("text")):
+    def _silver_data(self) -> Path:
+        """Add the teacher's annotation of the text. It is a job of its own, so that all rows and seeds share it."""
+        text = self._given("text")
+        if not text:
             raise InputError(
                 f"The row {self.name} has a teacher and no text. Give it as in --set text=corpora/{{language}}.txt"
             )
-        add, row = self.plan.workspace.add, self.plan.recipe.rows[self.row.teacher]
-        teacher = _Cell(self.plan, self.row.teacher, row, self.treebank).model(row.resolved().training.seed)
-        held_out = [self.plan.sources.file(self.code, split) for split in ("dev", "test")]
+        teacher = _RowOnTreebank(self.plan, self.row.teacher, self.code)
+        model = teacher.model(teacher.preset.training.seed)
+        held_out = [self.plan.data.file(self.code, split) for split in ("dev", "test")]
         tokenizer = None if format_by_suffix(text) == "conllu" else self._tokenizer()
-        words = add(f"text {self.code}", steps.PrepareText(text, tokenizer, list(filter(Path.is_file, held_out))))
-        return add(f"teach {self.code}", steps.Teach(teacher, words / steps.INPUT)) / steps.PREDICTED
+        words = self._add("text", steps.PrepareText(text, tokenizer, list(filter(Path.is_file, held_out))))
+        return self._add("teach", steps.Annotate(model, words / steps.INPUT)) / steps.PREDICTED
 
-    def _input(self) -> Path:
+    def _unannotated(self) -> Path:
+        """Add the preparation of what the model may see of the scored file."""
         step = steps.PrepareInput(self._given("segmented") or self.gold, None)
         if self.row.input == "text" and not self.row.segmented:
-            self._substitute("segmented", "A tokenizer splits the text anew")
+            self._note_substitute("segmented", "A tokenizer splits the text anew")
             step = steps.PrepareInput(self.gold, self._tokenizer())
-        return self.plan.workspace.add(f"input {self.code}", step) / steps.INPUT
+        return self._add("input", step) / steps.INPUT
 
-    def _requests(self) -> list[EmbedderRequest]:
-        preset, requests = self.row.resolved(), []
-        for text in self.row.contextual or preset.encoders:
-            request = preset.request(text, self.treebank.language)
-            if text == "flair" and not self.treebank.has_flair:
+    def _embedder_requests(self) -> list[EmbedderRequest]:
+        requests = []
+        for text in self.row.contextual or self.preset.encoders:
+            if text == "flair" and not paper.language_of(self.code).has_flair:
                 self.notes.append("No Flair, since the paper had no model of the language")
                 continue
-            requests.append(dataclasses.replace(request, language=None) if request.name else request)
-        self.plan.embedders += [request for request in requests if request not in self.plan.embedders]
+            request = self.preset.request(text, self.language)
+            if request.kind not in self.plan.embedder_kinds:
+                raise InputError(
+                    f"{self.plan.recipe.name}, row {self.name!r}: {text!r} is not an embedder; there are: "
+                    f"{', '.join(sorted(self.plan.embedder_kinds))}. A recipe makes its own caches."
+                )
+            if request.name:  # The language only chooses an encoder, so without it all languages make one request.
+                request = dataclasses.replace(request, language=None)
+            if request not in self.plan.embedders:
+                self.plan.embedders.append(request)
+            requests.append(request)
         return requests
 
-    def _embed(self, request: EmbedderRequest, files: list[Path], detail: str) -> Path:
-        local = [Path(name) for name in request.name.split(",") if name and Path(name).exists()]
-        described = f"{request.kind}:{request.name}".rstrip(":")
-        step = steps.Embed(request, files, local)
-        return self.plan.workspace.add(f"embed {self.code}", step, f"{described} {detail}")
+    def _embed(self, request: EmbedderRequest, files: list[Path], split: str = "") -> Path:
+        local_files = [Path(name) for name in request.name.split(",") if name and Path(name).exists()]
+        encoder = f"{request.kind}:{request.name}".rstrip(":")
+        return self._add("embed", steps.Embed(request, files, local_files), f"{encoder} {split}")
 
-    def _given(self, setting: str) -> Path | None:
-        pattern: str = getattr(self.row, setting)
-        path = Path(pattern.replace("{code}", self.code).replace("{language}", self.treebank.language))
-        return self._read(setting, path) if pattern else None
+    def _add(self, kind: str, step: Step, detail: str = "") -> Path:
+        return self.plan.workspace.add(f"{kind} {self.code}", step, detail)
 
-    def _read(self, role: str, path: Path) -> Path:
-        self.plan.files.add(path := path.absolute())
-        self.data[role] = self.plan.workspace.digest(path)
-        return path
+    def _given(self, setting: FileSetting) -> Path | None:
+        """Return the user's own file for this treebank, if the row names one."""
+        path = getattr(self.row, setting).replace("{code}", self.code).replace("{language}", self.language)
+        return self._input_file(setting, Path(path)) if path else None
 
-    def _substitute(self, setting: str, what: str) -> None:
+    def _input_file(self, role: str, path: Path) -> Path:
+        """Record that the result depends on a file which no job makes."""
+        if not path.is_file():
+            self.plan.missing_files.add(path)
+        self.digests[role] = self.plan.workspace.digest(path)
+        return path.absolute()
+
+    def _note_substitute(self, setting: FileSetting, what: str) -> None:
         if original := self.plan.recipe.originals.get(setting):
             self.notes.append(f"{what}, as a substitute for {original}")

@@ -1,12 +1,12 @@
-"""The kinds of job in an experiment."""
+"""These are the kinds of job in an experiment, in the order in which their outputs are needed."""
 
 import contextlib
-import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
+import msgspec
 from udpipe_future.embeddings.corpus import read_corpus
 from udpipe_future.embeddings.fasttext import convert_vectors, train_vectors
 from udpipe_future.embeddings.fasttext_settings import FastTextSettings
@@ -16,9 +16,8 @@ from udpipe_future.evaluation.scores import score
 from udpipe_future.evaluation.significance import segment_counts
 from udpipe_future.features.contextual.embed_files import embed_files
 from udpipe_future.features.contextual.embedder import EmbedderRequest
-from udpipe_future.features.contextual.sources import open_caches
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
-from udpipe_future.pipeline.file_plan import FileTask
+from udpipe_future.pipeline.file_plan import FileTask, Formats
 from udpipe_future.pipeline.files import predict_files
 from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline
@@ -37,164 +36,196 @@ from udpipe_future.treebank.spacing import running_text
 from udpipe_future.treebank.tokenizer import Tokenizer
 
 from ..results import Result
+from .jobs import Step
 
-TOKENIZER, VECTORS, INPUT, MODEL, PREDICTED = (
-    "tokenizer.udpipe",
-    "vectors.npz",
-    "input.conllu",
-    "model",
-    "output.conllu",
-)
+# These are the names of the steps' outputs, in their jobs' folders.
+TOKENIZER = "tokenizer.udpipe"
+VECTORS = "vectors.npz"
+INPUT = "input.conllu"
+MODEL = "model"
+PREDICTED = "output.conllu"
+
+
+def cache_in(folder: Path, file: Path) -> Path:
+    """Return the cache that the step `Embed` writes for the file, given the folder of that step's job."""
+    return folder / f"{file.name}.npz"
 
 
 def _tokenizer(path: Path) -> Tokenizer:
     return Tokenizer(read_tokenizer(path), str(path))
 
 
-@dataclass(frozen=True)
-class TrainTokenizer:
-    uses_gpu: ClassVar[bool] = False
+@dataclass
+class TrainTokenizer(Step):
+    """Train a tokenizer on a treebank."""
+
     train: Path
     dev: Path | None
 
     def run(self, folder: Path, hardware: Hardware) -> None:
+        """Write `TOKENIZER`."""
         data = trained_tokenizer(api.read(self.train), api.read(self.dev) if self.dev else ())
-        with replacing(folder / TOKENIZER) as temporary:
-            temporary.write_bytes(data)
+        (folder / TOKENIZER).write_bytes(data)
 
 
-@dataclass(frozen=True)
-class MakeVectors:
-    """Trained on a corpus, or, without a tokenizer, converted from ready ones."""
+@dataclass
+class MakeVectors(Step):
+    """Train FastText vectors on a corpus. Without a tokenizer, the source holds finished vectors to convert."""
 
-    uses_gpu: ClassVar[bool] = False
     source: Path
     tokenizer: Path | None
 
     def run(self, folder: Path, hardware: Hardware) -> None:
+        """Write `VECTORS`, and a copy in a model's format, which all models link to."""
         if self.tokenizer:
             sentences = read_corpus([self.source], _tokenizer(self.tokenizer), "utf-8", silent)
             train_vectors(sentences, folder / VECTORS, FastTextSettings(threads=hardware.cores))
         else:
             convert_vectors(self.source, folder / VECTORS, FastTextSettings.max_words)
-        WordVectors.read_npz(folder / VECTORS).save(folder)  # The copy that all models link to.
+        WordVectors.read_npz(folder / VECTORS).save(folder)
 
 
-@dataclass(frozen=True)
-class PrepareInput:
-    """All that a model may see of the scored file: its words, or with a tokenizer only its text."""
+@dataclass
+class PrepareInput(Step):
+    """Keep only what a model may see of the scored file: its words, or with a tokenizer only its text."""
 
-    uses_gpu: ClassVar[bool] = False
     source: Path
     tokenizer: Path | None
 
     def run(self, folder: Path, hardware: Hardware) -> None:
+        """Write `INPUT`."""
         sentences = [sentence.blanked() for sentence in api.read(self.source)]
         if self.tokenizer:
             sentences = list(split_text(pieces_of(running_text(sentences)), _tokenizer(self.tokenizer)))
         write_text(folder / INPUT, format_conllu(sentences))
 
 
-@dataclass(frozen=True)
-class PrepareText:
-    """The words for a teacher to annotate, without any sentence that is scored."""
+@dataclass
+class PrepareText(Step):
+    """Tokenize text for a teacher to annotate, and drop the sentences that also occur in the dev or the test set."""
 
-    uses_gpu: ClassVar[bool] = False
     source: Path
     tokenizer: Path | None
     held_out: Sequence[Path]
 
     def run(self, folder: Path, hardware: Hardware) -> None:
+        """Write `INPUT`."""
         corpus = read_corpus([self.source], self.tokenizer and _tokenizer(self.tokenizer), "utf-8", silent)
         held_out = (sentence for path in self.held_out for sentence in api.read(path))
+        sentences = without_duplicates(map(Sentence.from_forms, corpus), held_out)
         with text_output(folder / INPUT) as stream:
-            stream.writelines(map(format_sentence, without_duplicates(map(Sentence.from_forms, corpus), held_out)))
+            stream.writelines(map(format_sentence, sentences))
 
 
-@dataclass(frozen=True)
-class Teach:
-    uses_gpu: ClassVar[bool] = True
+@dataclass
+class Annotate(Step):
+    """Annotate one file, as `predict` does. The file is a teacher's text, or a shard of a large corpus."""
+
+    uses_gpu = True
     model: Path
-    input: Path
+    source: Path
+    contextual: Sequence[str] = ()
+    options: Options = field(default_factory=Options)
+    formats: Formats = field(default_factory=Formats)
+    id_prefix: str = ""
+    overwrite: bool = True
+    # The output is given by strings, because a `Path` would count as an input. By default it is in the job's folder.
+    output_folder: str = ""
+    output_name: str = PREDICTED
 
     def run(self, folder: Path, hardware: Hardware) -> None:
-        predict_files(Pipeline.load([self.model], hardware), [FileTask(self.input, folder / PREDICTED)])
+        """Write the output. An interrupted run is continued."""
+        output = Path(self.output_folder or folder)
+        task = FileTask(self.source, output / self.output_name, id_prefix=self.id_prefix, folder=output)
+        pipeline = Pipeline.load([self.model], hardware, self.contextual)
+        predict_files(pipeline, [task], self.options, self.formats, overwrite=self.overwrite)
 
 
-@dataclass(frozen=True)
-class Embed:
-    uses_gpu: ClassVar[bool] = True
+@dataclass
+class Embed(Step):
+    """Compute one embedder's contextual vectors for some files."""
+
+    uses_gpu = True
     request: EmbedderRequest
     files: Sequence[Path]
-    local_encoder: Sequence[Path]  # So that changing it counts as a change.
+    local_encoder: Sequence[Path]  # These files are listed only so that a change to them changes the job's key.
 
     def run(self, folder: Path, hardware: Hardware) -> None:
+        """Write a cache for each file."""
         embed_files(self.request, self.files, folder, hardware=hardware)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Train:
-    uses_gpu: ClassVar[bool] = True
+@dataclass(kw_only=True)
+class Train(Step):
+    """Train one model."""
+
+    uses_gpu = True
     train: Path
     dev: Path | None
-    train_caches: Sequence[Path]
-    dev_caches: Sequence[Path]
+    cache_folders: Sequence[Path]  # There is one for each embedder.
     vectors: Path | None
-    taught: Path | None
+    silver_data: Path | None
     preset: str
     hyperparameters: Mapping[str, Any]
 
     def run(self, folder: Path, hardware: Hardware) -> None:
+        """Write `MODEL`. An interrupted training is resumed."""
         options = {
             "train": self.train,
             "dev": self.dev,
-            "train_cache": [self.train_caches] if self.train_caches else None,
-            "dev_cache": [self.dev_caches] if self.dev_caches else None,
+            "train_cache": self._caches(self.train),
+            "dev_cache": self._caches(self.dev),
             "word_vectors": self.vectors,
-            "text": self.taught,
+            "text": self.silver_data,
             "preset": self.preset,
             "tokenizer": NO_TOKENIZER,
             "resume": True,
             "overwrite": True,
         }
         train_model(folder / MODEL, TrainingRequest.of({**options, **vars(hardware), **self.hyperparameters}))
-        for name in (WORDS_FILE, TABLE_FILE) if self.vectors else ():
-            assert self.vectors
-            # Without hard links, the model keeps its own copy.
-            with contextlib.suppress(OSError), replacing(folder / MODEL / name) as temporary:
-                temporary.hardlink_to(self.vectors.with_name(name))
+        if self.vectors:
+            # Word vectors are large, so all models link to one copy. Where hard links fail, a model keeps its own.
+            for name in (WORDS_FILE, TABLE_FILE):
+                with contextlib.suppress(OSError), replacing(folder / MODEL / name) as temporary:
+                    temporary.unlink()
+                    temporary.hardlink_to(self.vectors.with_name(name))
+
+    def _caches(self, file: Path | None) -> list[list[Path]] | None:
+        return [[cache_in(folder, file) for folder in self.cache_folders]] if file and self.cache_folders else None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Score:
-    uses_gpu: ClassVar[bool] = True
+@dataclass
+class Evaluate(Step):
+    """Annotate the scored file with a model or an ensemble, and compare that with the gold annotation."""
+
+    uses_gpu = True
     models: Sequence[Path]
     input: Path
     caches: Sequence[Path]
     gold: Path
-    options: Options
-    known: Result  # What the plan knows of the result.
+    decoding: str
+    planned: Result  # It has those fields of the result that are known before any work.
 
     def run(self, folder: Path, hardware: Hardware) -> dict[str, Any]:
+        """Write `PREDICTED`, and return the result."""
         pipeline = Pipeline.load(self.models, hardware)
-        with open_caches(self.caches) as source:
-            system = pipeline.annotate(api.read(self.input), self.options, source)
+        system = pipeline(api.read(self.input), cache=self.caches, decoding=self.decoding)
+        write_text(folder / PREDICTED, system.conllu())
         gold = api.read(self.gold)
-        write_text(folder / PREDICTED, format_conllu(system))
         training = record.read(self.models[0])
-        dev = [scores for epoch in training["history"] for scores in epoch["dev"].values()]
-        result = dataclasses.replace(
-            self.known,
+        dev_scores = [scores for epoch in training["history"] for scores in epoch["dev"].values()]
+        result = msgspec.structs.replace(
+            self.planned,
             scores={metric: each.f1 for metric, each in score(gold, system).items()},
             hyperparameters=training["settings"],
-            embedders=[str(embedder) for embedder in pipeline.models[0].config.contextual],
+            embedders=list(map(str, pipeline.models[0].config.contextual)),
             libraries=training["libraries"],
             device=training["device"],
             training_words=training["training_words"],
-            taught_words=training["taught_words"],
+            silver_words=training["taught_words"],
             words_read=training["words_read"],
             seconds=round(sum(epoch["seconds"] for epoch in training["history"]), 1),
-            curve=[round(scores["LAS"], 4) for scores in dev if "LAS" in scores],
+            curve=[round(scores["LAS"], 4) for scores in dev_scores if "LAS" in scores],
             las_counts=segment_counts(gold, [system], ["LAS"])[:, 0, 0].T.astype(int).tolist(),
         )
-        return dataclasses.asdict(result)
+        return dict(msgspec.to_builtins(result))

@@ -1,30 +1,37 @@
-"""The folder that jobs work in. A job is named by a hash of all that decides its output, so equal work is done once."""
+"""A workspace is the folder that jobs work in. It names each job by a hash, so that equal work is done only once."""
 
-import dataclasses
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from udpipe_future.support.files import file_digest, write_text
 
-from .jobs import RECEIPT, Job, Step
+from .jobs import Job, Step
 
 
 class Workspace:
+    """The jobs of one command, and the hashes of their input files."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self.jobs: dict[Path, Job] = {}  # By their folders. Each comes after those that it needs.
+        self.jobs: dict[Path, Job] = {}  # The keys are the jobs' folders. Each job comes after those that it needs.
         self._digests_file = self.folder / "digests.json"
         self._digests = json.loads(self._digests_file.read_bytes()) if self._digests_file.exists() else {}
 
     def add(self, name: str, step: Step, detail: str = "", receipt: Path | None = None) -> Path:
-        """The job's folder. A path of the step's that lies in another job's folder makes it wait for that job."""
+        """Add a job for the step, unless an equal one is there, and return the job's folder.
+
+        Every `Path` among the step's fields is an input. If it lies in another job's folder, the new job needs that
+        job, and its key depends on that job's key. Otherwise its key depends on the file's content.
+        """
         needs: dict[Path, Job] = {}
 
         def describe(value: Any) -> Any:
             if not isinstance(value, Path):
-                return dataclasses.asdict(value)
+                return msgspec.to_builtins(value)
             if maker := self.jobs.get(value) or self.jobs.get(value.parent):
                 needs[maker.folder] = maker
                 return [maker.key, value.relative_to(maker.folder).as_posix()]
@@ -32,16 +39,19 @@ class Workspace:
 
         described = json.dumps([type(step).__name__, vars(step)], default=describe, sort_keys=True)
         key = hashlib.sha256(described.encode()).hexdigest()[:16]
-        # Without the data there are no hashes to tell the treebanks apart, so the name counts too.
+        # Before the data is fetched, the keys of two treebanks are equal, so the name must tell their folders apart.
         folder = self.folder / "jobs" / f"{name.replace(' ', '-')}-{key}"
-        label = f"{name} {detail}".strip()
-        self.jobs.setdefault(folder, Job(label, key, folder, step, tuple(needs.values()), receipt or folder / RECEIPT))
+        job = Job(f"{name} {detail}".strip(), key, folder, step, tuple(needs.values()), receipt or folder / "done.json")
+        self.jobs.setdefault(folder, job)
         return folder
 
     def digest(self, path: Path) -> str:
-        """Remembered by size and time, since dumps and encoders take minutes to read. Empty for a missing file."""
+        """Hash a file or a folder. A missing one gives an empty string.
+
+        Dumps and encoders take minutes to read, so a hash is reused while the file's size and times stay the same.
+        """
         if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.is_file())
+            files = sorted(filter(Path.is_file, path.rglob("*")))
             return hashlib.sha256("".join(map(self.digest, files)).encode()).hexdigest()
         if not path.is_file():
             return ""
@@ -52,4 +62,5 @@ class Workspace:
         return str(self._digests[stamp])
 
     def remember_digests(self) -> None:
+        """Save the hashes for later commands."""
         write_text(self._digests_file, json.dumps(self._digests))

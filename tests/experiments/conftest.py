@@ -28,7 +28,7 @@ def experiment(cli, needs, tmp_path):
 
     def run(command, *options):
         (tmp_path / "mine.toml").write_text(f"[all]{TINY}{(tmp_path / 'rows.toml').read_text()}")
-        data = ["--data", tmp_path / "ud"] * (command != "report")
+        data = [] if command == "report" else ["--data", tmp_path / "ud"]
         return cli("experiment", command, tmp_path / "mine.toml", "--work", tmp_path / "work", *data, *options)
 
     return run

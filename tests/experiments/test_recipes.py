@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from udpipe_future.experiments import paper
 from udpipe_future.experiments.recipe import load_recipe
 from udpipe_future.experiments.results import result_path
 
+from udpipe_future import sample
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.schedule import Schedule
 
@@ -22,8 +24,12 @@ def test_the_recipes_have_the_papers_rows_and_treebanks(table, treebanks):
     assert len(rows) == {1: 8, 2: 6, 3: 13, 4: 19, 5: 3, 6: 2}[table]
     assert len({code for row in rows.values() for code in row.treebanks}) == treebanks
     assert {(row.preset, row.decoding) for row in rows.values()} == {("paper", "original")}
-    for name, row in rows.items() if table in (1, 3, 4) else ():
-        inputs = ["WE"] * row.fasttext + ["CLE"] * bool(row.resolved().network.cle_dim) + list(row.contextual)
+
+
+@pytest.mark.parametrize("table", [1, 3, 4])
+def test_the_rows_have_the_inputs_that_their_names_say(table):
+    for name, row in load_recipe(f"table{table}").rows.items():
+        inputs = ["WE"] * row.fasttext + ["CLE"] * bool(row.resolved_preset().network.cle_dim) + list(row.contextual)
         assert ("+".join(inputs) or "none").lower() == name.lower()
 
 
@@ -54,21 +60,51 @@ def test_a_shrunk_schedule_keeps_its_proportions(sentences, words, stages):
     ("text", "message"),
     [
         ("[rows\n", "line 1"),
-        ("seeds = 2\n", "no key 'seeds'"),
+        ("seeds = 2\n", "outside [all] and [rows]: There is no option 'seeds'"),
         ("[rows]\na = {}\n", "row 'a': It names no treebanks"),
-        ("table = 1\n[rows]\na = { cle_dims = 0 }\n", "no setting 'cle_dims'"),
-        ("table = 1\n[rows]\na = { cle_dim = '0' }\n", "cle_dim takes a whole number"),
+        ("table = 1\n[rows]\na = { cle_dims = 0 }\n", "row 'a': There is no option 'cle_dims'"),
+        ("table = 1\n[rows]\na = { cle_dim = 'wide' }\n", "`cle_dim` cannot be 'wide'. Expected `int`"),
+        ("table = 1\n[rows]\na = { seeds = 0 }\n", "`seeds` cannot be 0"),
+        ("table = 1\n[rows]\na = { split = 'train' }\n", "one of dev, test"),
+        ("table = 1\n[rows]\na = { segmented = 'a.conllu' }\n", "segmented needs input"),
+        ("table = 1\n[rows]\na = {}\n[figures]\n'../f' = { by = 'wikipedia', rows = [] }\n", "`figures` cannot be"),
+        (
+            "table = 1\n[rows]\na = {}\n[figures]\nf = { by = 'wikipedia', rows = ['a'] }\n",
+            "f needs rows with baselines",
+        ),
         ("table = 1\n[rows]\na = { baseline = 'b' }\n", "baseline 'b' is not a row"),
         ("table = 1\n[rows]\na = { teacher = 'a' }\n", "teacher must be a row"),
         ("table = 1\n[rows]\na = {}\nA = {}\n", "differ only in case"),
-        ("[rows]\na = { treebanks = ['../x'] }\n", "not a treebank's code"),
+        ("[rows]\na = { treebanks = ['../x'] }\n", "`treebanks` cannot be ['../x']"),
     ],
 )
 def test_a_bad_recipe_is_refused_with_its_place(cli, tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text, encoding="utf-8-sig")
     status, _, err = cli("experiment", "run", tmp_path / "r.toml", "--dry-run")
-    assert (status, "r.toml" in err) == (1, True)
+    assert status == 1
+    assert "r.toml" in err
     assert message in err
+
+
+def test_a_dry_run_refuses_a_cache_in_place_of_an_embedder(cli, tmp_path):
+    (tmp_path / "r.toml").write_text("[rows]\na = { treebanks = ['lt_hse'], contextual = ['A.train.npz'] }")
+    status, out, err = cli("experiment", "run", tmp_path / "r.toml", "--dry-run", "--work", tmp_path)
+    assert status == 1
+    assert out == ""
+    assert "'A.train.npz' is not an embedder" in err
+
+
+def test_a_training_set_in_parts_is_named_with_the_way_to_join_it(cli, tmp_path):
+    (folder := tmp_path / "ud/UD_Czech-PDT").mkdir(parents=True)
+    for split in ("dev", "test", "train-c", "train-l", "train-m", "train-v"):
+        shutil.copy(sample.TEST, folder / f"cs_pdt-ud-{split}.conllu")
+    command = ["experiment", "run", "table1", "--treebanks", "cs_pdt", "--row", "CLE", "--dry-run"]
+    command += ["--data", tmp_path / "ud", "--work", tmp_path / "work"]
+    status, _, err = cli(*command)
+    assert status == 1
+    assert "cat cs_pdt-ud-train-*.conllu > cs_pdt-ud-train.conllu" in err
+    shutil.copy(sample.TRAIN, folder / "cs_pdt-ud-train.conllu")
+    assert "Roughly" in cli(*command).out
 
 
 def test_the_papers_table_6_gives_the_error_reduction_worked_out_directly(cli, needs, shared, tmp_path):
@@ -102,10 +138,14 @@ def test_rows_are_averaged_over_the_treebanks_that_all_have(cli, needs, tmp_path
     out = cli("experiment", "report", tmp_path / "r.toml", "--results", tmp_path / "results", "-o", tmp_path).out
     assert "Averaged over 2 of the recipe's 3 treebanks (a_x, b_x): all rows." in out
     assert [(row["row"], row["LAS"]) for row in tsv(tmp_path / "averages.tsv")] == [
-        ("old", "65.00"), ("old", "7.07"), ("'=new_1", "82.50"), ("'=new_1", "0.00"),
-    ]  # fmt: skip
+        ("old", "65.00"),
+        ("old", "7.07"),
+        ("'=new_1", "82.50"),
+        ("'=new_1", "0.00"),
+    ]
     [gains] = tsv(tmp_path / "gains.tsv")
-    assert (gains["LAS"], gains["p of LAS"]) == ("50.00", "0.0002")
+    assert gains["LAS"] == "50.00"
+    assert gains["p of LAS"] == "0.0002"
     assert r"=new\_1" in (tmp_path / "averages.tex").read_text(encoding="utf-8")
 
 

@@ -22,7 +22,7 @@ vectors = "{{language}}.vec"
 contextual = ['flair:{tiny_flair}', 'elmo:{shared / "golden/elmo"}']
 baseline = "one"
 [rows]
-broken = {{ contextual = ["glove"] }}
+broken = {{ contextual = ["bert@colour=red"] }}
 one = {{}}
 two = {{ ensemble = 2 }}
 [originals]
@@ -31,13 +31,18 @@ segmented = "the original's segmentation"
 gains = {{ by = "training words", rows = ["two"] }}
 """)
     status, _, err = experiment("run", "--jobs", 2)
-    assert (status, "4 jobs failed" in err) == (1, True)
+    assert status == 1
+    assert "4 jobs failed" in err
     status, out, _ = experiment("status")
-    assert (status, "no embedder 'glove'" in out, out.splitlines()[-1]) == (1, True, "11 done, 4 failed")
+    assert status == 1
+    assert "no option 'colour'" in out
+    assert out.splitlines()[-1] == "11 done, 4 failed"
 
     result = result_of(tmp_path, "two")
     assert [embedder.partition(":")[0] for embedder in result["embedders"]] == ["flair", "elmo"]
-    assert (result["seed"], result["data"]["train"], len(result["curve"])) == (42, file_digest(sample.TRAIN), 2)
+    assert result["seed"] == 42
+    assert result["data"]["train"] == file_digest(sample.TRAIN)
+    assert len(result["curve"]) == 2
     assert {"tensorflow", "udpipe-future"} <= result["libraries"].keys()
     assert 0 < result["scores"]["LAS"] < 1  # Gold columns that leaked through would give 1.
     [table, *others] = tmp_path.glob("work/jobs/**/word_vectors.npy")
@@ -82,18 +87,8 @@ def test_shards_keep_the_text_and_have_unique_ids(cli, model, tmp_path):
     texts = {"a": "The dog sleeps.\nA cat waits.\r\n\r\n" * 4, "b": "We left.\n"}
     for name, text in texts.items():
         (tmp_path / f"in/{name}.txt").write_bytes(text.encode())
-    command = [
-        "experiment",
-        "annotate",
-        model,
-        tmp_path / "in",
-        "-o",
-        tmp_path / "out",
-        "--shard-size",
-        60,
-        "--jobs",
-        2,
-    ]
+    command = ["experiment", "annotate", model, tmp_path / "in", "-o", tmp_path / "out"]
+    command += ["--shard-size", 60, "--jobs", 2]
     assert cli(*command).status == 0
     shards = {path.name: udpipe_future.read(path) for path in sorted(tmp_path.glob("out/*.conllu"))}
     assert list(shards) == ["a-00001.conllu", "a-00002.conllu", "b-00001.conllu"]
@@ -104,6 +99,19 @@ def test_shards_keep_the_text_and_have_unique_ids(cli, model, tmp_path):
     assert "earlier, longer split" in cli(*command, "--shard-size", 1000).err
 
 
+def test_a_shard_replaces_a_file_that_is_not_its_own_only_on_request(cli, model, tmp_path):
+    (tmp_path / "a.txt").write_text("The dog sleeps.\n")
+    (tmp_path / "out").mkdir()
+    (output := tmp_path / "out/a-00001.conllu").write_text("my corrections")
+    command = ["experiment", "annotate", model, tmp_path / "a.txt", "-o", tmp_path / "out"]
+    status, _, err = cli(*command)
+    assert output.read_text() == "my corrections"
+    assert status == 1
+    assert "--overwrite" in err
+    assert cli(*command, "--overwrite").status == 0
+    assert udpipe_future.read(output).text() == "The dog sleeps.\n"
+
+
 def test_a_teachers_row_annotates_text_without_the_scored_sentences(experiment, tmp_path):
     new = "1\tZebras" + "\t_" * 8 + "\n2\tgraze" + "\t_" * 8 + "\n\n"
     (tmp_path / "en.conllu").write_text(sample.TEST.read_text(encoding="utf-8") + new, encoding="utf-8")
@@ -111,10 +119,12 @@ def test_a_teachers_row_annotates_text_without_the_scored_sentences(experiment, 
     assert "has a teacher and no text" in experiment("run").err
     options = ["--row", "small", "--set", f"text={tmp_path}/{{language}}.conllu"]
     assert experiment("run", "--jobs", 2, *options).status == 0
-    [taught] = tmp_path.glob("work/jobs/teach-*/output.conllu")
-    assert [sentence.forms for sentence in udpipe_future.read(taught)] == [["Zebras", "graze"]]
+    [silver] = tmp_path.glob("work/jobs/teach-*/output.conllu")
+    assert [sentence.forms for sentence in udpipe_future.read(silver)] == [["Zebras", "graze"]]
     assert result_of(tmp_path, "small")["taught_words"] == 2
 
     (tmp_path / "work/results/mine/en_sample/big.1.json").write_text("[")
     status, _, err = experiment("run", *options)
-    assert (status, "which is damaged" in err, result_of(tmp_path, "big")["taught_words"]) == (0, True, 0)
+    assert status == 0
+    assert "which is damaged" in err
+    assert result_of(tmp_path, "big")["taught_words"] == 0

@@ -12,6 +12,8 @@ def _slurm(monkeypatch, lacking):
     if not (conf := os.environ.get("UDPIPE_FUTURE_TEST_SLURM")):
         lacking("needs the Slurm that .ci/slurm starts, with its configuration in UDPIPE_FUTURE_TEST_SLURM")
     monkeypatch.setenv("SLURM_CONF", conf)
+    # Importing submitit would otherwise close all log handlers, and with them the stream that pytest captures.
+    monkeypatch.setenv("SUBMITIT_LOG_LEVEL", "NOCONFIG")
 
 
 def wait_for(condition, describe=str):
@@ -43,9 +45,26 @@ def test_a_recipe_survives_a_requeue_and_a_cancellation(experiment, tmp_path):
 
     slurm("scancel", "{}")
     wait_for(lambda: subprocess.check_output(["squeue", "-h"]) == b"")
-    assert "It needs train en_sample one" in experiment("status").out
+    status = experiment("status").out
+    assert "interrupted: train en_sample one" in status
+    assert "It needs train en_sample one" in status
     assert experiment(*submit).err.count("Slurm job") == 2
     wait_for(lambda: experiment("status").out == "3 done\n", lambda: experiment("status").out)
     log = (job / "log").read_text()
-    assert (log.count("Resuming after epoch"), log.count("Epoch 1/")) == (2, 1)
+    assert log.count("Resuming after epoch") == 2
+    assert log.count("Epoch 1/") == 1
     assert "| one | ours | 1 | 1 |" in experiment("report").out
+
+
+def test_the_process_gets_all_the_cores_of_its_job(experiment, tmp_path, monkeypatch):
+    # This confines a process to the cores that srun asks for, as a cluster does that binds processes to cores.
+    monkeypatch.setenv("SLURM_EXACT", "1")
+    (tmp_path / "rows.toml").write_text("[rows]\none = { epochs = '100:1e-2' }\n")
+    assert experiment("run", "--slurm", "--threads", 2, "--memory", 2, "--time", 10).status == 0
+    [job] = tmp_path.glob("work/jobs/train-*")
+    try:
+        wait_for((job / "log").exists, lambda: experiment("status").out)
+        step = subprocess.check_output(["scontrol", "show", "step", (job / "slurm-id").read_text() + ".0"], text=True)
+    finally:
+        subprocess.run(["scancel", *(path.read_text() for path in tmp_path.glob("work/jobs/*/slurm-id"))], check=True)
+    assert " CPUs=2 " in step

@@ -87,7 +87,7 @@ def _accuracies(counts: Breakdown, view: str, groups: Iterable[str], metrics: Se
 
 
 def _confusions(counts: Breakdown, label: str) -> Table:
-    rows = [(*values, count) for (view, *values), count in counts.most_common() if view == f"{label} confusions"]
+    rows = [(gold, system, n) for (view, gold, system), n in counts.most_common() if view == f"{label} confusions"]
     return Table([f"gold {label}", "taken for", "count"], rows[:CONFUSIONS_SHOWN], text_columns=2)
 
 
