@@ -1,4 +1,7 @@
-"""A spaCy component: `nlp.add_pipe("udpipe_future", config={"model": FOLDER})`."""
+"""A spaCy component, which users add as `nlp.add_pipe("udpipe_future", config={"model": FOLDER})`.
+
+spaCy makes a token of any white space but a single space. A model sees only the other tokens, which are its words.
+"""
 
 import bisect
 import itertools
@@ -10,114 +13,166 @@ import numpy as np
 from spacy.attrs import DEP, HEAD, SENT_START
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
+from spacy.util import filter_spans
 
 from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS
 
-_GAP = re.compile(f"[{GAP_CHARACTERS}]+")
+_WHITE_SPACE = re.compile(f"[{GAP_CHARACTERS}]+")  # Control characters count as white space.
+# These relations, with their subtypes, attach the words of a base noun phrase to its noun.
+_INSIDE_NOUN_PHRASE = re.compile("det|amod|nummod|clf|compound|flat|fixed|goeswith|nmod:poss")
 
 
 @Language.factory(
     "udpipe_future",
     default_config={"tokenize": True, "variant": None, "contextual": []},
-    assigns=[
-        "token.lemma",
-        "token.pos",
-        "token.tag",
-        "token.morph",
-        "token.head",
-        "token.dep",
-        "token.is_sent_start",
-    ],
+    assigns=["token.lemma", "token.pos", "token.tag", "token.morph", "token.head", "token.dep", "token.is_sent_start"],
     retokenizes=True,
 )
 def make_component(
     nlp: Language, name: str, model: str, tokenize: bool, variant: str | None, contextual: list[str]
 ) -> "Component":
+    """Load the model for spaCy, which calls this with the component's `config`."""
+    # spaCy's own rules exist for few languages, and the English ones expect other relations than UD's.
+    # A document takes its rules from the vocabulary, also when it is copied or comes back from another process.
+    nlp.vocab.get_noun_chunks = noun_chunks
     return Component(Pipeline.load([model], Hardware(), contextual), tokenize, variant)
 
 
 class Component:
-    """With `tokenize`, a new `Doc` holds the model's own words. Without it, the given tokens are annotated."""
+    """It annotates spaCy's documents.
+
+    With `tokenize`, it returns a new `Doc` of the model's own words. Without it, it annotates the given tokens.
+    """
 
     def __init__(self, pipeline: Pipeline, tokenize: bool, variant: str | None) -> None:
-        self.pipeline, self.tokenize, self.variant = pipeline, tokenize, variant
+        self.pipeline = pipeline
+        self.tokenize = tokenize
+        self.variant = variant
 
     def __call__(self, doc: Doc) -> Doc:
+        """Annotate one document."""
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], **_: Any) -> Iterator[Doc]:
-        docs, ahead = itertools.tee(docs)
-        inputs = (doc.text if self.tokenize else _sentences_of(doc) for doc in ahead)
+        """Annotate many documents in batches. The pipeline chooses their size, so spaCy's `batch_size` is ignored."""
+        docs, read_ahead = itertools.tee(docs)
+        inputs = (doc.text if self.tokenize else _sentences_of(doc) for doc in read_ahead)
         for doc, sentences in zip(docs, self.pipeline.pipe(inputs, variant=self.variant), strict=True):
-            result = _retokenized(doc, sentences) if self.tokenize and sentences else doc
-            _fill(result, sentences)
-            yield result
+            if sentences:
+                if self.tokenize:
+                    doc = _retokenized(doc, sentences)
+                _fill(doc, sentences)
+            doc.noun_chunks_iterator = noun_chunks  # The document may have been made with another vocabulary.
+            yield doc
+
+
+def noun_chunks(doc: Doc) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, the end and the label of each base noun phrase in a document's UD trees.
+
+    Such a phrase is a noun or pronoun with its determiners, adjectives, numerals, possessors and compound parts. Its
+    adposition, copula, conjuncts and clauses stay outside. As spaCy requires, no phrase lies inside another.
+    """
+    if not doc.has_annotation("DEP"):
+        raise InputError("Noun chunks need dependency trees, and this document has none")
+    phrases = []
+    for noun in doc:
+        if noun.pos_ in ("NOUN", "PROPN", "PRON"):
+            first = _phrase_edge(noun, reversed(list(noun.lefts)))
+            last = _phrase_edge(noun, noun.rights)
+            phrases.append(doc[first : last + 1])
+    for phrase in filter_spans(phrases):
+        yield phrase.start, phrase.end, "NP"
+
+
+def _phrase_edge(noun: Token, dependents: Iterable[Token]) -> int:
+    """Return the index of the phrase's outermost word, given the noun's dependents on one side, nearest first."""
+    edge: int = noun.i
+    covered = 0  # So many tokens beside the noun belong to the dependents seen so far.
+    for dependent in dependents:
+        subtree = list(dependent.subtree)
+        covered += len(subtree)
+        if abs(dependent.i - noun.i) > covered:  # Words of another phrase stand in between.
+            break
+        if _INSIDE_NOUN_PHRASE.match(dependent.dep_):
+            words = [token.i for token in subtree if _is_word(token) and abs(token.i - noun.i) <= covered]
+            edge = min(words) if dependent.i < noun.i else max(words)
+    return edge
 
 
 def _sentences_of(doc: Doc) -> list[list[str]]:
+    """Return the words of each sentence. A document without sentence boundaries is one sentence."""
     spans = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
-    return list(
-        filter(
-            None,
-            ([_GAP.sub(" ", token.text) for token in span if not _GAP.fullmatch(token.text)] for span in spans),
-        )
-    )
+    sentences = ([_WHITE_SPACE.sub(" ", token.text) for token in span if _is_word(token)] for span in spans)
+    return list(filter(None, sentences))
+
+
+def _is_word(token: Token) -> bool:
+    return not _WHITE_SPACE.fullmatch(token.text)
 
 
 def _retokenized(doc: Doc, sentences: Sequence[Sentence]) -> Doc:
-    """The text stays, except that a contraction like `du` becomes its words, `de le`."""
-    text, position = doc.text, 0
+    """Return a document of the sentences' words. Its text is the same, but a contraction like `du` becomes `de le`."""
+    text = doc.text
+    position = 0
     words: list[str] = []
-    spaces: list[bool] = []
+    spaces: list[bool] = []  # Each says whether a single space follows the word.
 
-    def add_gap(gap: str) -> None:
+    def add_white_space(gap: str) -> None:
         if words and gap.startswith(" "):
-            spaces[-1], gap = True, gap[1:]
+            spaces[-1] = True
+            gap = gap[1:]
         if gap:
             words.append(gap)
             spaces.append(False)
 
-    for form, parts in (token for sentence in sentences for token in sentence.tokens()):
-        assert parts[0].span
-        start, end = parts[0].span
-        add_gap(text[position:start])
-        forms = [part.form for part in parts] if len(parts) > 1 else [text[start:end]]
-        words += forms
-        spaces += ["".join(forms) != form] * (len(forms) - 1) + [False]
-        position = end
-    add_gap(text[position:])
+    for sentence in sentences:
+        for token, parts in sentence.tokens():
+            assert parts[0].span
+            start, end = parts[0].span
+            add_white_space(text[position:start])
+            forms = [part.form for part in parts] if len(parts) > 1 else [text[start:end]]
+            is_contraction = "".join(forms) != token
+            words += forms
+            spaces += [is_contraction] * len(forms)
+            spaces[-1] = False
+            position = end
+    add_white_space(text[position:])
     result = Doc(doc.vocab, words, spaces, user_data=doc.user_data)
-    result._context = doc._context  # What `nlp.pipe(as_tuples=True)` hands back.
+    result._context = doc._context  # `nlp.pipe(as_tuples=True)` returns this beside the document.
     return result
 
 
 def _fill(doc: Doc, sentences: Sequence[Sentence]) -> None:
-    """White space makes tokens in spaCy. Each hangs on the word before it, or else on the first word."""
-    if not sentences:
-        return
-    places = [token.i for token in doc if not _GAP.fullmatch(token.text)]
-    heads = [places[max(bisect.bisect(places, index) - 1, 0)] for index in range(len(doc))]
-    relations, starts, done = ["dep"] * len(doc), set(), 0
+    """Copy the sentences' annotation to the document's tokens."""
+    word_indices = [token.i for token in doc if _is_word(token)]
+    # White space depends on the word before it, or on the first word if there is none before it.
+    heads = [word_indices[max(bisect.bisect(word_indices, index) - 1, 0)] for index in range(len(doc))]
+    relations = ["dep"] * len(doc)
+    starts = np.full(len(doc), -1)  # spaCy marks a sentence's first token with 1, and the others with -1.
+    done = 0
     for sentence in sentences:
-        own = places[done : done + len(sentence.words)]
-        starts.add(own[0] if done else 0)
-        done += len(own)
-        for word, index in zip(sentence.words, own, strict=True):
+        indices = word_indices[done : done + len(sentence.words)]
+        starts[indices[0] if done else 0] = 1
+        done += len(indices)
+        for word, index in zip(sentence.words, indices, strict=True):
             _copy_tags(word, doc[index])
-            heads[index], relations[index] = own[word.head - 1] if word.head else index, word.deprel
-    if sentences[0].words[0].head is None:
-        doc.from_array([SENT_START], np.array([1 if token.i in starts else -1 for token in doc]).astype(np.uint64))
-    else:  # All at once, since spaCy recomputes the sentences after each head that is set.
-        offsets = np.array([head - index for index, head in enumerate(heads)]).astype(np.uint64)
+            heads[index] = indices[word.head - 1] if word.head else index  # In spaCy, a root is its own head.
+            relations[index] = word.deprel
+    if sentences[0].words[0].head is None:  # The model has no parser.
+        doc.from_array([SENT_START], starts.astype(np.uint64))
+    else:  # All heads are set at once, since spaCy recomputes the sentences after each change.
+        offsets = (heads - np.arange(len(doc))).astype(np.uint64)
         labels = np.array([doc.vocab.strings.add(relation) for relation in relations], np.uint64)
         doc.from_array([HEAD, DEP], np.stack([offsets, labels], axis=1))
 
 
-def _copy_tags(word: Word, token: Any) -> None:
+def _copy_tags(word: Word, token: Token) -> None:
+    """Copy the lemma and the tags. spaCy refuses a UPOS or features that are not UD's, so those stay empty."""
     token.lemma_ = word.lemma
     token.pos_ = word.upos if word.upos in UNIVERSAL_TAGS else ""
     token.tag_ = "" if word.xpos == EMPTY else word.xpos
