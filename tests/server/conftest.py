@@ -12,15 +12,17 @@ def serving(needs):
     needs("fastapi", "uvicorn", "httpx")
     import httpx
 
-    from udpipe_future.server import app, catalogue, limits, serving
+    from udpipe_future.server import access, app, catalogue, limits, serving
 
     @contextlib.contextmanager
-    def start(models, max_loaded=4, **options):
-        served = catalogue.Catalogue(list(map(str, models)), (), Hardware(), max_loaded)
-        server = serving.make_server(app.create_app(served, limits.Limits(**options)))
+    def start(models, max_loaded=4, contextual=(), allowed=None, **options):
+        served = catalogue.Catalogue(list(map(str, models)), contextual, Hardware(), max_loaded)
+        allowed = allowed or access.Access("127.0.0.1")
+        server = serving.make_server(allowed.guard(app.create_app(served, limits.Limits(**options))))
         with serving.listen("127.0.0.1", 0) as listener:
             with httpx.Client(base_url=serving.address_of(listener), timeout=60, trust_env=False) as client:
-                (thread := threading.Thread(target=server.run, args=([listener],))).start()
+                thread = threading.Thread(target=server.run, args=([listener],))
+                thread.start()
                 client.catalogue = served
                 try:
                     yield client

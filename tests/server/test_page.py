@@ -17,7 +17,8 @@ def browser(needs, lacking):
 
 @pytest.fixture
 def page(browser, client):
-    page, problems = browser.new_page(viewport={"width": 375, "height": 700}), []
+    page = browser.new_page(viewport={"width": 375, "height": 700})
+    problems = []
     page.on("pageerror", lambda error: problems.append(error))
     page.on("dialog", lambda dialog: problems.append(dialog.message))
     page.on("request", lambda request: request.url.startswith(str(client.base_url)) or problems.append(request.url))
@@ -40,14 +41,8 @@ def test_pasted_text_gives_trees_and_downloads(page, nlp):
     page.keyboard.press("Control+Enter")
     page.get_by_text("21 sentences.").wait_for()
     assert {"sleeps", "nsubj", "root"} <= set(page.locator("section").first.locator("svg text").all_text_contents())
-    assert page.locator("tbody tr").nth(1).locator("td").all_inner_texts()[:6] == [
-        "2",
-        "dog",
-        "dog",
-        "NOUN",
-        "3",
-        "nsubj",
-    ]
+    cells = page.locator("tbody tr").nth(1).locator("td").all_inner_texts()
+    assert cells[:6] == ["2", "dog", "dog", "NOUN", "3", "nsubj"]
     assert download(page, "Download CoNLL-U").endswith(nlp(text, confidence=True).conllu())
     assert ElementTree.fromstring(download(page, "Download SVG")).tag.endswith("svg")
     assert page.locator("section").count() == 20
@@ -78,3 +73,16 @@ def test_an_upload_is_read_and_errors_are_shown(page):
     page.get_by_text("old.txt").wait_for(state="detached")
     page.get_by_role("button", name="Annotate").click()
     assert "columns are separated by tabs" in page.locator("#status.error").inner_text()
+
+
+def test_another_website_can_link_to_the_page_but_not_use_the_server(browser, client, web_server):
+    url, folder = web_server
+    image = client.base_url.join("/process?data=a&tokenizer")
+    (folder / "index.html").write_text(f'<img src="{image}"><a href="{client.base_url}">Parser</a>')
+    counted = client.get("/metrics").text.partition("udpipe_requests_total")[2]
+    with browser.new_page() as page:
+        page.goto(url)
+        page.evaluate("url => fetch(url, {method: 'POST', mode: 'no-cors'}).catch(() => {}).then(() => {})", str(image))
+        page.get_by_role("link").click()
+        page.wait_for_selector("#model option", state="attached")
+    assert client.get("/metrics").text.partition("udpipe_requests_total")[2] == counted

@@ -1,5 +1,9 @@
+import contextlib
+import http.client
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -36,30 +40,34 @@ def test_every_way_of_passing_parameters_gives_predicts_annotation(client, nlp):
         assert reply.json()["model"] == "english-sample-1"
         assert reply.json()["result"].startswith("# generator = udpipe-future")
         assert without_header(reply.json()["result"]) == nlp(TEXT).conllu()
-        assert (reply.headers["x-billing-input-nfc-len"], reply.headers["access-control-allow-origin"]) == ("24", "*")
+        assert reply.headers["x-billing-input-nfc-len"] == "24"
+        assert reply.headers["content-type"] == "application/json"
     assert result(client, data="", **ALL) == ""
 
 
 def test_a_request_of_many_pieces_equals_predict(client, cli, model):
     data = sample.TRAIN.read_text(encoding="utf-8")
-    expected = cli("predict", model, sample.TRAIN).out
-    assert without_header(result(client, data=2 * data, tagger="", parser="")) == 2 * expected
+    predicted = cli("predict", model, sample.TRAIN)
+    assert predicted.status == 0, predicted.err
+    assert without_header(result(client, data=2 * data, tagger="", parser="")) == 2 * predicted.out
 
 
 def test_weblicht_runs_one_step_at_a_time(client, nlp):
     text = TEXT
     for step, filled in (("tokenize", []), ("parse", ["head"]), ("tag", ["head", "upos"])):
         reply = client.post(f"/weblicht/{step}?model=en&output=epe", content=text.encode())
-        word = parse_conllu(text := reply.text)[0].words[0]
+        text = reply.text
+        word = parse_conllu(text)[0].words[0]
         assert [column for column in ("head", "upos") if getattr(word, column) not in (None, "_")] == filled
-    assert (text, reply.headers["content-type"]) == (nlp(TEXT).conllu(), "application/conllu")
+    assert text == nlp(TEXT).conllu()
+    assert reply.headers["content-type"] == "application/conllu"
 
 
 def test_aliases_are_prefixes_and_the_first_model_wins(client, model):
     components = ["tokenizer", "tagger", "parser"]
-    assert client.get("/models").json() == client.post("/models").json() == {
-        "models": {"english-sample-1": components, "english-other": components}, "default_model": "english-sample-1",
-    }  # fmt: skip
+    for reply in (client.get("/models"), client.post("/models")):
+        assert reply.json()["models"] == {"english-sample-1": components, "english-other": components}
+        assert reply.json()["default_model"] == "english-sample-1"
     found = [client.get("/process", params={"data": "", "model": name}) for name in ("english", "en", "english-other")]
     assert [reply.json()["model"] for reply in found] == ["english-sample-1", "english-sample-1", "english-other"]
     for name in ("", "English", "engl", str(model)):
@@ -96,7 +104,8 @@ def test_ranges_and_the_structured_outputs(client):
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_an_option_never_opens_a_file_and_a_lone_cr_never_hangs(client, tmp_path):
-    os.mkfifo(pipe := tmp_path / "pipe")  # Opening it would block.
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)  # Opening it would block.
     option = f"v1=file:{pipe};ranges=file:{pipe};paragraphs=file:{pipe}"
     assert result(client, data="a", tokenizer=option, output=f"vertical={option}") == "a\n\n"
     assert result(client, data="a\rb", input=f"horizontal={option}", output=f"horizontal={option}") == "a\nb\n"
@@ -131,9 +140,54 @@ def test_an_option_never_opens_a_file_and_a_lone_cr_never_hangs(client, tmp_path
 )
 def test_errors_are_plain_text(client, path, options, status, message):
     reply = client.post(path, **options)
-    assert (reply.status_code, reply.headers["content-type"]) == (status, "text/plain; charset=utf-8")
     assert message in reply.text
-    assert reply.headers["access-control-allow-origin"] == "*"
+    assert reply.status_code == status
+    assert reply.headers["content-type"] == "text/plain; charset=utf-8"
+    assert reply.headers["x-content-type-options"] == "nosniff"
+
+
+def test_a_client_that_is_still_sending_learns_why_it_is_refused(client):
+    with contextlib.closing(http.client.HTTPConnection(client.base_url.host, client.base_url.port)) as connection:
+        connection.request("POST", "/process", b"a" * 20_000_000, {"Connection": "close"})
+        assert b"limit of 200,000 bytes" in connection.getresponse().read()
+
+
+@pytest.mark.parametrize("kind", ["horizontal", "vertical"])
+def test_word_lists_give_the_same_words_as_on_the_command_line(client, cli, model, tmp_path, kind):
+    data = "a\n \nb\n\ndog \n\n New\u00a0York\tsleeps\r\n"
+    path = tmp_path / "words"
+    path.write_bytes(data.encode())
+    predicted = cli("predict", model, path, "--input", kind)
+    assert predicted.status == 0, predicted.err
+    served = result(client, data=data, input=kind, tagger="", parser="")
+    assert [each.words for each in parse_conllu(served)] == [each.words for each in parse_conllu(predicted.out)]
+
+
+@pytest.mark.parametrize("reader", [{"tokenizer": ""}, {"input": "generic_tokenizer"}, {"input": "horizontal"}])
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(sample.TEST.read_text(encoding="utf-8"), "this is CoNLL-U"), (TEXT[:16].encode("utf-16-le").decode(), "UTF-16")],
+    ids=["conllu", "utf16"],
+)
+def test_what_is_not_text_is_refused_in_a_clients_terms(client, reader, data, cause):
+    reply = client.post("/process", data={"data": data, **reader})
+    assert reply.status_code == 400
+    assert cause in reply.text
+    assert "`" not in reply.text
+    assert "--" not in reply.text
+
+
+def test_output_that_is_sent_again_names_the_model_that_annotated_it(serving, model, tmp_path):
+    licensed = shutil.copytree(model, tmp_path / "licensed")
+    (licensed / "NOTICE").write_text("The weights are under CC BY-NC-SA 4.0.")
+    with serving([licensed, f"free={model}"]) as client:
+        first = result(client, data=TEXT, **ALL)
+        assert "# udpipe_model = licensed\n# udpipe_model_licence = CC BY-NC-SA\n" in first
+        assert result(client, data=first, tagger="", parser="") == first
+        assert result(client, data=first, model="free") == first
+        again = result(client, data=first, model="free", tagger="", parser="")
+    assert re.findall("# udpipe_model.*", again) == ["# udpipe_model = free"]
+    assert again.count("# generator") == 1
 
 
 def test_health_metrics_and_docs(client):
@@ -149,10 +203,15 @@ def test_the_command_is_local_logs_no_text_and_finishes_its_requests_when_stoppe
     import httpx
 
     command = [sys.executable, "-m", "udpipe_future", "serve", model, "--port", "0"]
+    command += ["--allow-origin", "https://friend.example", "--allow-host", "lab.example"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
         url = next(line for line in child.stderr if line.startswith("Serving")).split()[-1]
         with httpx.Client(base_url=url, trust_env=False) as client:
             assert client.get("/process?data=secret").status_code == 400
+            assert client.get("/health", headers={"Host": "evil.example"}).status_code == 403
+            assert client.get("/health", headers={"Origin": "https://evil.example"}).status_code == 403
+            allowed = {"Host": "lab.example", "Origin": "https://friend.example"}
+            assert client.get("/health", headers=allowed).status_code == 200
             with client.stream("POST", "/process", data={"data": "A secret waits. " * 5000, **ALL}) as reply:
                 child.send_signal(signal.SIGTERM)
                 assert json.loads(reply.read())["result"].count("\tsecret\t") >= 5000

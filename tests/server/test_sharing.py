@@ -1,13 +1,13 @@
-import shutil
+"""Concurrent requests share the scheduler's rounds and the queue."""
+
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import udpipe_future
-from udpipe_future import sample
 from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.server.batcher import Batcher
 
 LONG = {"data": "The dog sleeps .\n" * 5000, "input": "horizontal", "parser": ""}  # 20 pieces.
 
@@ -28,8 +28,17 @@ class Rounds:
     """Records the second word of each round's sentences, and lets a round begin only when a test allows it."""
 
     def __init__(self, monkeypatch):
-        self.seen, self.begun, self.allowed = [], threading.Semaphore(0), threading.Semaphore(0)
+        self.seen = []
+        self.queued = threading.Semaphore(0)
+        self.begun = threading.Semaphore(0)
+        self.allowed = threading.Semaphore(0)
         annotate = Pipeline.annotate
+        submit = Batcher.submit
+
+        def counted(*arguments):
+            future = submit(*arguments)
+            self.queued.release()
+            return future
 
         def held(pipeline, sentences, *rest):
             words = {word.form for sentence in sentences for word in sentence.words[1:2]}
@@ -41,6 +50,7 @@ class Rounds:
             return annotate(pipeline, sentences, *rest)
 
         monkeypatch.setattr(Pipeline, "annotate", held)
+        monkeypatch.setattr(Batcher, "submit", counted)
 
 
 @pytest.fixture
@@ -54,8 +64,8 @@ def test_short_requests_share_a_round_pass_a_long_one_and_survive_a_neighbours_f
         long = pool.submit(client.post, "/process", data=LONG)
         rounds.begun.acquire()
         replies = {word: pool.submit(client.post, "/process", data=short(word)) for word in ("cat", "poison", "bird")}
-        until(client, "under_way 4.0")
-        time.sleep(0.3)  # For them to be read.
+        for _ in range(2 + len(replies)):  # The long request keeps two pieces in the batcher.
+            assert rounds.queued.acquire(timeout=30)
         rounds.allowed.release(100)
     assert rounds.seen[:2] == [{"dog"}, {"cat", "poison", "bird"}]
     assert [reply.result().status_code for reply in replies.values()] == [200, 400, 200]
@@ -91,23 +101,6 @@ def test_a_full_queue_refuses_at_once(serving, model, monkeypatch):
         rounds.begun.acquire()
         refused = client.post("/process", data=short("cat"))
         rounds.allowed.release()
-        assert (refused.status_code, refused.headers["retry-after"], first.result().status_code) == (503, "5", 200)
-
-
-def test_models_load_on_demand_and_share_their_encoder(serving, cli, tiny, tiny_bert, tmp_path):
-    variants = ["--train", sample.TEST, "--variant", "x", "--train", sample.TEST, "--variant", "y"]
-    cli("train", tmp_path / "a", *variants, "--contextual", f"bert:{tiny_bert}", *tiny)
-    folders = [tmp_path / "a", *(shutil.copytree(tmp_path / "a", tmp_path / name) for name in "bc")]
-    with serving([folders[0], f"{folders[1]}@y", f"{folders[2]}@x"], max_loaded=2) as client:
-        assert list(client.get("/models").json()["models"]) == ["a-x", "a-y", "b", "c"]
-        assert not client.catalogue.loaded
-        results = [client.post("/process", data=short("dog") | {"model": name}).json()["result"] for name in "ybc"]
-        assert list(client.catalogue.loaded) == folders[1:]
-        [first], [second] = (
-            pipeline.loader.load(pipeline.models[0].config.contextual, False, "")
-            for pipeline in client.catalogue.loaded.values()
-        )
-        assert first is second
-        assert "no tokenizer" in client.post("/process", data={"data": "a", "tokenizer": ""}).text
-    [expected] = udpipe_future.load(folders[0])(["The", "dog", "sleeps", "."], tag=False, variant="y")
-    assert results[0].endswith("\n".join(udpipe_future.treebank.conllu.format_sentence(expected).split("\n")[2:]))
+        assert refused.status_code == 503
+        assert refused.headers["retry-after"] == "5"
+        assert first.result().status_code == 200

@@ -1,22 +1,22 @@
-"""The service's paths."""
+"""The web application: the paths of the service, each with its handler."""
 
 import asyncio
 import contextlib
 import functools
 import mimetypes
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from udpipe_future.server import formats, openapi, replies
+from udpipe_future.server import openapi, protocol_formats, replies
 from udpipe_future.server.batcher import Batcher
 from udpipe_future.server.catalogue import Catalogue
-from udpipe_future.server.exchange import COMMON_HEADERS, Exchange, Handler, Reply, error_response
+from udpipe_future.server.exchange import Exchange, Handler
 from udpipe_future.server.limits import Admission, Limits
 from udpipe_future.server.metrics import Metrics
 from udpipe_future.server.parameters import Parameters
@@ -25,11 +25,12 @@ from udpipe_future.support.version import VERSION
 
 PAGE = Path(__file__).with_name("page")
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; style-src-attr 'unsafe-inline'; img-src data:"}
-JSON = {"Content-Type": "application/json"}
+# WebLicht is CLARIN's service for chaining tools. Each of its paths switches on one parameter of `/process`.
 WEBLICHT_STEPS = {"tokenize": "tokenizer", "tag": "tagger", "parse": "parser"}
 
 
 def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
+    """Return the application that serves these models. `Access.guard` must wrap it before it runs."""
     admission = Admission(limits)
     metrics = Metrics(lambda: admission.requests, lambda: len(catalogue.loaded))
     batcher = Batcher(metrics.rounds.observe)
@@ -40,35 +41,43 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
         batcher.close()
 
     app = FastAPI(
-        title="udpipe-future", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None,
-        redirect_slashes=False,
-    )  # fmt: skip
+        title="udpipe-future", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False
+    )
 
     def route(path: str, methods: Sequence[str], handler: Handler, parameters: Mapping[str, str], text: str) -> None:
-        raw_body = path.startswith("/weblicht/")
+        """Add a path whose requests wait in the queue. `parameters` and `text` describe it for `/docs`."""
 
         async def endpoint() -> Response:
-            return Exchange(handler, raw_body, limits, admission, metrics)
+            return Exchange(handler, admission, metrics)
 
         for method in methods:
-            extra = openapi.operation(parameters, method, raw_body)
+            operation = openapi.operation(path, method, parameters)
             app.add_api_route(
-                path, endpoint, methods=[method], name=path, description=text, openapi_extra=extra,
+                path,
+                endpoint,
+                methods=[method],
+                name=path,
+                description=text,
+                openapi_extra=operation,
                 response_class=Response,
-            )  # fmt: skip
+            )
 
-    async def process(parameters: Parameters) -> Reply:
-        task = await Task.of(parameters, catalogue, limits.sentence_words)
-        body = replies.as_json(task.results(batcher), task.entry, parameters.get("output", "conllu") == "conllu")
-        return Reply(JSON | {"X-Billing-Input-NFC-Len": str(task.characters)}, body)
+    async def process(parameters: Parameters, response: Response) -> AsyncGenerator[str]:
+        task = Task(parameters, catalogue)
+        await task.read(limits.sentence_words)
+        response.headers["X-Billing-Input-NFC-Len"] = str(task.characters)
+        async for text in replies.as_json(task.results(batcher), task):
+            yield text
 
-    async def weblicht(step: str, parameters: Parameters) -> Reply:
-        task = await Task.of(parameters | {step: ""}, catalogue, limits.sentence_words)
-        return Reply({"Content-Type": "application/conllu"}, task.results(batcher))
+    async def weblicht(step: str, parameters: Parameters, response: Response) -> AsyncGenerator[str]:
+        task = Task(parameters | {step: ""}, catalogue)
+        await task.read(limits.sentence_words)
+        response.headers["Content-Type"] = "application/conllu"
+        async for text in task.results(batcher):
+            yield text
 
-    async def draw(parameters: Parameters) -> Reply:
-        sentences = formats.read(parameters.get("data", ""), "conllu")
-        return Reply(JSON, replies.at_once(await asyncio.to_thread(replies.drawings, sentences)))
+    async def draw(parameters: Parameters, response: Response) -> AsyncGenerator[str]:
+        yield await asyncio.to_thread(replies.drawings, protocol_formats.read(parameters.get("data", ""), "conllu"))
 
     route("/process", ["GET", "POST"], process, openapi.PROCESS, "Annotate text, or convert it between formats.")
     for name, step in WEBLICHT_STEPS.items():
@@ -78,20 +87,20 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
 
     @app.post("/models")
     @app.get("/models")
-    async def models() -> JSONResponse:
-        """The models with their components, and the default one."""
+    async def models() -> Response:
+        """List the models with their components, and name the default one."""
         listed = {entry.name: entry.components for entry in catalogue.entries}
-        return JSONResponse({"models": listed, "default_model": catalogue.find(None).name}, headers=COMMON_HEADERS)
+        return JSONResponse({"models": listed, "default_model": catalogue.find(None).name})
 
     @app.get("/health", response_class=PlainTextResponse)
-    async def health() -> Response:
-        """Answers once the default model is loaded."""
-        return PlainTextResponse("ok\n", headers=COMMON_HEADERS)
+    async def health() -> str:
+        """Answer once the default model is loaded."""
+        return "ok\n"
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:
-        """Counts and times, for Prometheus."""
-        return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+        """Show counts and times, for Prometheus."""
+        return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
@@ -103,8 +112,10 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
 
     @app.exception_handler(HTTPException)
     async def as_plain_text(request: Request, error: HTTPException) -> Response:
-        return error_response(error.detail, error.status_code, error.headers)
+        """Answer an unknown path or method in plain text, since the protocol's errors are never JSON."""
+        return PlainTextResponse(f"{error.detail}\n", error.status_code, error.headers)
 
-    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and browsers then refuse it.
+    # Windows's registry may give scripts another type, and browsers then refuse them.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/page", StaticFiles(directory=PAGE))
     return app

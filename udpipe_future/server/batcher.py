@@ -1,19 +1,23 @@
-"""Annotating the sentences of concurrent requests together, in one thread."""
+"""The scheduler, which annotates the sentences of concurrent requests together, in one thread.
+
+A request submits its sentences in *pieces*. A *round* is one call of the pipeline, on the pieces of several requests.
+Short pieces go first, so a short request waits for one round and not for a whole long request.
+"""
 
 import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline, word_count
 from udpipe_future.treebank.sentence import Sentence
 
-ROUND_WORDS = 1000  # A short request waits for at most the round that is under way.
+ROUND_WORDS = 1000  # Larger rounds would annotate more words a second, but keep short requests waiting longer.
 MAX_GATHERING_SECONDS = 0.04
-PATIENCE_PER_WORD = 0.005  # Seconds for which a piece lets shorter ones pass. Being finite, it starves none.
+PATIENCE_PER_WORD = 0.005  # A piece lets shorter ones pass for so many seconds a word, so none waits for ever.
 
 
 @dataclass(eq=False)
@@ -22,28 +26,33 @@ class _Piece:
     options: Options
     sentences: Sequence[Sentence]
     words: int
-    due: float
-    future: Future[list[Sentence]] = field(default_factory=Future)
+    due: float  # The piece with the earliest such time is the most urgent.
+    future: Future[list[Sentence]]
 
 
 class Batcher:
+    """A queue of pieces, and the thread that annotates them."""
+
     def __init__(self, on_round: Callable[[int], None]) -> None:
-        """`on_round` is told each round's words."""
+        """`on_round` is called with the number of words in each finished round."""
+        self._on_round = on_round
         self._waiting: list[_Piece] = []
-        self._changed, self._closed, self._on_round = threading.Condition(), False, on_round
+        self._closed = False
+        self._changed = threading.Condition()  # It guards the two attributes above.
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
     def submit(self, pipeline: Pipeline, options: Options, sentences: Sequence[Sentence]) -> Future[list[Sentence]]:
-        """Cancelling the future drops the piece, unless its round has begun."""
+        """Queue a piece, and return its future annotation. Cancelling that drops a piece whose round has not begun."""
         words = sum(map(word_count, sentences))
-        piece = _Piece(pipeline, options, sentences, words, time.monotonic() + words * PATIENCE_PER_WORD)
+        piece = _Piece(pipeline, options, sentences, words, time.monotonic() + words * PATIENCE_PER_WORD, Future())
         with self._changed:
             self._waiting.append(piece)
             self._changed.notify()
         return piece.future
 
     def close(self) -> None:
+        """Stop the thread after its current round."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -53,26 +62,29 @@ class Batcher:
         while not self._closed:
             pieces = [piece for piece in self._next_round() if piece.future.set_running_or_notify_cancel()]
             start = time.monotonic()
-            self._annotate(pieces)
+            if pieces:
+                self._annotate(pieces)
             self._gather(len(pieces), min(MAX_GATHERING_SECONDS, (time.monotonic() - start) / 5))
-            del pieces  # Or they would keep their model in memory.
+            del pieces  # They would keep their model in memory while the thread waits.
 
     def _gather(self, served: int, seconds: float) -> None:
-        """Clients that were just answered often ask again at once, and one full round is quicker than two halves."""
+        """Wait briefly for the clients just served to ask again, since one full round is quicker than two halves."""
         with self._changed:
             expected = len(self._waiting) + served
             self._changed.wait_for(lambda: len(self._waiting) >= expected, seconds)
 
     def _next_round(self) -> list[_Piece]:
-        """The most urgent piece, and the others for its model and options that fit beside it."""
+        """Take the most urgent piece from the queue, with others of the same model and options that fit beside it."""
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
-            waiting = sorted((piece for piece in self._waiting if not piece.future.cancelled()), key=lambda p: p.due)
+            waiting = [piece for piece in self._waiting if not piece.future.cancelled()]
+            waiting.sort(key=lambda piece: piece.due)
+            self._waiting = []
             chosen: list[_Piece] = []
-            self._waiting, words = [], 0
+            words = 0
             for piece in waiting:
-                alike = (piece.pipeline, piece.options) == (waiting[0].pipeline, waiting[0].options)
-                if not chosen or (alike and words + piece.words <= ROUND_WORDS):
+                is_alike = piece.pipeline is waiting[0].pipeline and piece.options == waiting[0].options
+                if not chosen or (is_alike and words + piece.words <= ROUND_WORDS):
                     chosen.append(piece)
                     words += piece.words
                 else:
@@ -80,18 +92,18 @@ class Batcher:
         return chosen
 
     def _annotate(self, pieces: Sequence[_Piece]) -> None:
-        if not pieces:
-            return
-        pipeline, sentences = pieces[0].pipeline, [sentence for piece in pieces for sentence in piece.sentences]
+        """Run one round, and give each piece its result or its error."""
+        first = pieces[0]
+        sentences = [sentence for piece in pieces for sentence in piece.sentences]
         try:
-            results = iter(pipeline.annotate(sentences, pieces[0].options))
+            results = iter(first.pipeline.annotate(sentences, first.options))
         except Exception as error:
             if len(pieces) == 1:
-                pieces[0].future.set_exception(error)
-                return
-            for piece in pieces:  # One request's fault must not be the others'.
-                self._annotate([piece])
+                first.future.set_exception(error)
+            else:  # Each piece runs again alone, so that only the request at fault fails.
+                for piece in pieces:
+                    self._annotate([piece])
             return
-        self._on_round(sum(piece.words for piece in pieces))
+        self._on_round(sum(map(word_count, sentences)))
         for piece in pieces:
             piece.future.set_result(list(itertools.islice(results, len(piece.sentences))))

@@ -1,77 +1,85 @@
-"""The served models by name, of which only some are in memory."""
+"""The served models and their names. Only the most recently used ones are kept in memory."""
 
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from udpipe_future.features.contextual.loading import EmbedderLoader
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.model import ModelConfig
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
-from udpipe_future.treebank.outputs import names_in
 
 log = logging.getLogger(__name__)
 
-UDPIPE_LICENCE = "CC BY-NC-SA"
+UDPIPE_LICENCE = "CC BY-NC-SA"  # ÚFAL publishes its models under it.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    names: Sequence[str]  # The first is canonical.
-    folder: Path
-    variant: str
-    components: Sequence[str]
-    licence: str | None
+    """What a client knows as a model: one variant of the model in a folder."""
 
-    @property
-    def name(self) -> str:
-        return self.names[0]
+    name: str  # Replies and `/models` show this name.
+    bare_name: str  # This is the name without the variant, which all the entries of the model share.
+    aliases: Sequence[str]  # They begin with the name.
+    folder: Path
+    config: ModelConfig
+    variant: str
+    components: Sequence[str]  # These are those of "tokenizer", "tagger" and "parser" that it has.
+    licence: str | None
 
 
 class Catalogue:
+    """It finds the entry that a request names, and loads that entry's pipeline on demand."""
+
     def __init__(self, models: Sequence[str], contextual: Sequence[str], hardware: Hardware, max_loaded: int) -> None:
-        """Each of the models is `[NAME[:NAME...]=]FOLDER[@VARIANT]`."""
+        """Check the files of all models, and the local copies of encoders in `contextual`, which all models share.
+
+        Each of the models is written as `[NAME[:ALIAS...]=]FOLDER[@VARIANT]`.
+        """
         self.entries = [entry for text in models for entry in _entries(text)]
-        self._by_alias: dict[str, Entry] = {}
-        for entry in self.entries:
-            if self._by_alias.setdefault(entry.name, entry) is not entry:
-                raise InputError(f"Two models are named {entry.name}. Name one of them, as in NAME={entry.folder}")
-        for entry in self.entries:
-            for parts in (name.split("-") for name in entry.names):
-                for length in range(1, len(parts) + 1):
-                    self._by_alias.setdefault("-".join(parts[:length]), entry)
-        self._contextual, self._hardware, self._max_loaded = contextual, hardware, max_loaded
-        self.loaded: OrderedDict[Path, Pipeline] = OrderedDict()  # Least recently used first.
+        self._by_name = _name_table(self.entries)
+        for copy in contextual:
+            _require_used(copy, self.entries, hardware)
+        self._contextual = contextual
+        self._hardware = hardware
+        self._max_loaded = max_loaded
+        self.loaded: OrderedDict[Path, Pipeline] = OrderedDict()  # The least recently used comes first.
         self._loading: dict[Path, asyncio.Task[Pipeline]] = {}
-        self._loader = ThreadPoolExecutor(1)
+        self._loader = ThreadPoolExecutor(1)  # Models load one at a time, which bounds the memory.
 
     def find(self, name: str | None) -> Entry:
-        if name is not None and name not in self._by_alias:
+        """Return the entry of this name or alias. None means the default model."""
+        if name not in self._by_name:
             raise InputError(f"There is no model {name!r:.100}. /models lists those that there are.")
-        return self.entries[0] if name is None else self._by_alias[name]
+        return self._by_name[name]
 
     async def pipeline(self, entry: Entry) -> Pipeline:
-        if entry.folder in self.loaded:
-            self.loaded.move_to_end(entry.folder)
-            return self.loaded[entry.folder]
-        if entry.folder not in self._loading:
-            self._loading[entry.folder] = asyncio.create_task(self._load_in_turn(entry))
-        return await asyncio.shield(self._loading[entry.folder])  # Others may be waiting for it too.
+        """Return the entry's pipeline, after loading it if it is not in memory."""
+        folder = entry.folder
+        if folder in self.loaded:
+            self.loaded.move_to_end(folder)
+            return self.loaded[folder]
+        if folder not in self._loading:
+            self._loading[folder] = asyncio.create_task(self._load_in_turn(entry))
+        # The loading goes on if this request's client leaves, since other requests may be waiting for it.
+        return await asyncio.shield(self._loading[folder])
 
     def preload(self) -> None:
-        """The default model."""
-        self.loaded[self.entries[0].folder] = self._load(self.entries[0].folder)
+        """Load the default model, before the server starts."""
+        folder = self.entries[0].folder
+        self.loaded[folder] = self._load(folder)
 
     async def _load_in_turn(self, entry: Entry) -> Pipeline:
         try:
             pipeline = await asyncio.wrap_future(self._loader.submit(self._load, entry.folder))
         except InputError as error:
-            log.error("%s", error)  # Its paths are not for the client.
+            log.error("%s", error)  # The message names our paths, which the client must not see.
             raise InputError(f"The model {entry.name} could not be loaded. The server's log says why.") from None
         finally:
             del self._loading[entry.folder]
@@ -82,39 +90,74 @@ class Catalogue:
 
     def _load(self, folder: Path) -> Pipeline:
         pipeline = Pipeline([load_model(folder)], self._hardware, self._contextual, allow_unused=True)
-        pipeline(["."])  # Loads its encoders and traces its network.
+        pipeline(["."])  # The first call loads the encoders and traces the network.
         log.info("Loaded %s", folder)
         return pipeline
 
 
-def _entries(text: str) -> list[Entry]:
-    """Unless a variant is chosen, each one is a model of its own, named NAME-VARIANT and VARIANT."""
-    given, _, place = ("", "", text) if Path(text).is_dir() or "=" not in text else text.partition("=")
-    path, _, chosen = (place, "", "") if Path(place).is_dir() or "@" not in place else place.rpartition("@")
-    model, folder = load_model(path), Path(path).resolve()
-    names, variants = (
-        list(filter(None, given.split(":"))) or [Path(path).name or folder.name],
-        model.vocabularies.variants,
-    )
-    if chosen and chosen not in variants:
-        raise InputError(f"{path} has no variant {chosen!r}; it has: {', '.join(variants)}")
-    return [
-        Entry(
-            names=names if chosen or len(variants) == 1 else [*(f"{name}-{variant}" for name in names), variant],
+def _entries(text: str) -> Iterator[Entry]:
+    """Yield the entries of one served model, with its default variant first.
+
+    Unless the text chooses one of several variants, each is an entry with the names NAME-VARIANT and VARIANT.
+    """
+    given_names = chosen = ""
+    path = text
+    # A folder's own name may contain the separators.
+    if "=" in path and not Path(path).is_dir():
+        given_names, path = path.split("=", 1)
+    if "@" in path and not Path(path).is_dir():
+        path, chosen = path.rsplit("@", 1)
+    model = load_model(path)  # This verifies the checksums of all its files.
+    folder = Path(path).resolve()
+    names = list(filter(None, given_names.split(":"))) or [Path(path).name or folder.name]
+
+    variants = sorted(model.vocabularies.variants, key=lambda variant: variant != model.default_variant)
+    if chosen:
+        if chosen not in variants:
+            raise InputError(f"{path} has no variant {chosen!r}; it has: {', '.join(variants)}")
+        variants = [chosen]
+    for variant in variants:
+        aliases = names if len(variants) == 1 else [*(f"{name}-{variant}" for name in names), variant]
+        components = ["tokenizer"] if variant in model.tokenizers else []
+        components += dict.fromkeys(output.component for output in model.outputs)
+        yield Entry(
+            name=aliases[0],
+            bare_name=names[0],
+            aliases=aliases,
             folder=folder,
+            config=model.config,
             variant=variant,
-            components=_components(model, variant),
+            components=components,
             licence=UDPIPE_LICENCE if UDPIPE_LICENCE in model.notice else None,
         )
-        for variant in ([chosen] if chosen else variants)
-    ]
 
 
-def _components(model: Model, variant: str) -> list[str]:
-    outputs = set(model.config.network.outputs)
-    has = {
-        "tokenizer": variant in model.tokenizers,
-        "tagger": outputs & set(names_in("tagger")),
-        "parser": "HEAD" in outputs,
-    }
-    return [name for name, present in has.items() if present]
+def _name_table(entries: Sequence[Entry]) -> dict[str | None, Entry]:
+    """Map all names to entries. Full names go before bare names and aliases, and then the earlier entry wins."""
+    table: dict[str | None, Entry] = {None: entries[0]}
+    for entry in entries:
+        if entry.name in table:
+            raise InputError(f"Two models are named {entry.name}. Name one of them, as in NAME={entry.folder}")
+        table[entry.name] = entry
+    for entry in entries:
+        table.setdefault(entry.bare_name, entry)
+    for entry in entries:
+        for alias in entry.aliases:
+            while alias:  # As in UDPipe, every prefix that ends before a hyphen is an alias too.
+                table.setdefault(alias, entry)
+                alias = alias.rpartition("-")[0]
+    return table
+
+
+def _require_used(copy: str, entries: Sequence[Entry], hardware: Hardware) -> None:
+    """Refuse a copy of an encoder that fits no model. Each model would ignore it, and download its own encoder."""
+    loader = EmbedderLoader(hardware=hardware, copies=[copy], download=False)
+    problems = [f"No served model can use `contextual={copy}`."]
+    for entry in entries:
+        for record in entry.config.contextual:
+            try:
+                loader.load([record], entry.config.faithful, entry.bare_name)
+                return
+            except InputError as error:
+                problems.append(str(error))
+    raise InputError("\n".join(dict.fromkeys(problems)))

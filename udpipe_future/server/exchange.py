@@ -1,81 +1,79 @@
-"""One request's life: admitted, read, answered piece by piece, and dropped if its client leaves."""
+"""The life of one request: it is admitted, read, answered piece by piece, and dropped if its client leaves.
+
+FastAPI's `StreamingResponse` cannot do this. It sends the status before the first piece exists, and it notices that
+the client has left only after the handler has read all the input.
+"""
 
 import asyncio
 import contextlib
 import logging
-import time
+import re
 import traceback
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from typing import NamedTuple
+from collections.abc import AsyncGenerator, Callable
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from udpipe_future.server.limits import Admission, Busy, Limits
+from udpipe_future.server.limits import Admission, Busy
 from udpipe_future.server.metrics import Metrics
 from udpipe_future.server.parameters import Parameters, parse_parameters, read_body
 from udpipe_future.support.errors import InputError
 
 log = logging.getLogger(__name__)
 
-COMMON_HEADERS = {"Access-Control-Allow-Origin": "*", "X-Content-Type-Options": "nosniff"}
 DRAIN_SECONDS = 2
+# The library's messages may end in a second remedy that names a Python keyword, which a client cannot set.
+_PYTHON_REMEDY = re.compile(r", or [\w ]+`\w+=.*`")
 
-
-class Reply(NamedTuple):
-    headers: Mapping[str, str]
-    body: AsyncGenerator[str]
-
-
-Handler = Callable[[Parameters], Awaitable[Reply]]
-
-
-def error_response(message: str, status: int, headers: Mapping[str, str] | None = None) -> Response:
-    return PlainTextResponse(f"{message}\n", status, {**COMMON_HEADERS, **(headers or {})})
+# A handler yields the pieces of a reply's body. Before the first one, it sets the headers of the response.
+Handler = Callable[[Parameters, Response], AsyncGenerator[str]]
 
 
 class Exchange(Response):
-    """The status is sent with the first piece. After a later failure the connection breaks, with the body unended."""
+    """A response that reads its own request, and streams what its handler yields.
 
-    def __init__(
-        self, handler: Handler, raw_body: bool, limits: Limits, admission: Admission, metrics: Metrics
-    ) -> None:
+    The status is sent with the first piece. After a later failure the connection breaks, with the body unfinished.
+    """
+
+    media_type = "application/json"
+
+    def __init__(self, handler: Handler, admission: Admission, metrics: Metrics) -> None:
         super().__init__()
-        self._handler, self._raw_body = handler, raw_body
-        self._limits, self._admission, self._metrics = limits, admission, metrics
-        self._started = self._unread = self._asked_for_body = False
+        del self.headers["content-length"]
+        self._handler = handler
+        self._admission = admission
+        self._metrics = metrics
+        self._has_started = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def watched() -> Message:
-            message = await receive()
-            self._asked_for_body, self._unread = True, message.get("more_body", False)
-            return message
-
-        request, start, self._unread = Request(scope, watched), time.monotonic(), True
-        outcome, refusal = "ok", None
+        """Answer the request or refuse it, and count its outcome."""
+        request = Request(scope, receive)
+        outcome = "ok"
+        refusal = None
         try:
-            with self._admission.admit() as charge:
-                await self._serve(request, await read_body(request, self._limits, charge), send)
+            with self._metrics.seconds.labels(scope["path"]).time(), self._admission.admit() as count_bytes:
+                body = await read_body(request, self._admission.limits, count_bytes)
+                await self._answer_while_connected(request, body, send)
         except InputError as error:
-            outcome, refusal = "refused", error_response(str(error), 400)
+            outcome = "refused"
+            refusal = PlainTextResponse(_PYTHON_REMEDY.sub("", f"{error}\n"), 400)
         except Busy:
-            outcome, refusal = (
-                "busy",
-                error_response("The server's queue is full. Try later.", 503, {"Retry-After": "5"}),
-            )
+            outcome = "busy"
+            refusal = PlainTextResponse("The server's queue is full. Try later.\n", 503, {"Retry-After": "5"})
         except (ClientDisconnect, TimeoutError):
             outcome = "abandoned"
         except Exception as error:
-            # Not its message, which may quote the user's text.
+            # The error's message is not logged, since it may quote the user's text.
             log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-            outcome, refusal = "failed", error_response("An internal error occurred. The server's log has more.", 400)
-        self._metrics.count(scope["path"], outcome, time.monotonic() - start)
-        if refusal and not self._started:
-            await self._drain(request)
+            outcome = "failed"
+            refusal = PlainTextResponse("An internal error occurred. The server's log has more.\n", 400)
+        self._metrics.requests.labels(scope["path"], outcome).inc()
+        if refusal and not self._has_started:
+            await _drain(request)
             await refusal(scope, receive, send)
 
-    async def _serve(self, request: Request, body: bytes, send: Send) -> None:
+    async def _answer_while_connected(self, request: Request, body: bytes, send: Send) -> None:
         answering = asyncio.create_task(self._answer(request, body, send))
         leaving = asyncio.ensure_future(request.receive())  # After the body, the only message is a disconnection.
         try:
@@ -86,25 +84,25 @@ class Exchange(Response):
         finally:
             answering.cancel()
             leaving.cancel()
-        await send({"type": "http.response.body"})
+        await send({"type": "http.response.body"})  # This ends the reply.
 
     async def _answer(self, request: Request, body: bytes, send: Send) -> None:
-        query, kind = request.scope["query_string"], request.headers.get("content-type", "")
-        reply = await self._handler(await asyncio.to_thread(parse_parameters, query, kind, body, self._raw_body))
-        async with contextlib.aclosing(reply.body) as pieces:
+        parameters = await asyncio.to_thread(parse_parameters, request, body)
+        async with contextlib.aclosing(self._handler(parameters, self)) as pieces:
             async for text in pieces:
-                if not self._started:
-                    headers = [(k.lower().encode(), v.encode()) for k, v in {**COMMON_HEADERS, **reply.headers}.items()]
-                    await send({"type": "http.response.start", "status": 200, "headers": headers})
-                    self._started = True
-                async with asyncio.timeout(self._limits.stall_seconds):
+                if not self._has_started:
+                    await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+                    self._has_started = True
+                async with asyncio.timeout(self._admission.limits.stall_seconds):
                     await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
 
-    async def _drain(self, request: Request) -> None:
-        """A client that is still sending would see a reset connection, and not the reason."""
-        if not self._asked_for_body and "expect" in request.headers:
-            return
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(DRAIN_SECONDS):
-                while self._unread:
-                    await request.receive()
+
+async def _drain(request: Request) -> None:
+    """Discard the rest of a refused body. A client that is still sending would see a reset, and not the reason."""
+    if "expect" in request.headers:  # Such a client listens before it sends, and reading would invite its body.
+        return
+    # Starlette raises RuntimeError if the whole body has been read already.
+    with contextlib.suppress(TimeoutError, RuntimeError, ClientDisconnect):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            async for _ in request.stream():
+                pass

@@ -1,4 +1,4 @@
-"""What the service accepts, and counting what it has under way."""
+"""How much the server accepts: in one request, and in all the requests that are under way."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -9,38 +9,44 @@ QUEUED_BODIES = 8  # The queue holds the bytes of so many bodies of the largest 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The limits that the server's operator can choose."""
+
     body_bytes: int = 4 << 20
     sentence_words: int = 1000
-    requests: int = 256
-    stall_seconds: float = 60  # For a client to send its body, or to take the next piece of its reply.
+    requests: int = 256  # So many may be under way at once.
+    stall_seconds: float = 60  # A client has this long to send its body, or to take the next piece of its reply.
 
 
 class Busy(Exception):
-    pass
+    """The queue has no room for the request."""
 
 
 class Admission:
-    """For the event loop's thread only."""
+    """It counts the requests under way and their bytes. It has no lock, so only the event loop's thread may use it."""
 
     def __init__(self, limits: Limits) -> None:
-        self._limits, self.requests, self._bytes = limits, 0, 0
+        self.limits = limits
+        self.requests = 0
+        self._bytes = 0
 
     @contextlib.contextmanager
     def admit(self) -> Iterator[Callable[[int], None]]:
-        """Yields the function that charges the request's bytes as they arrive."""
-        own = 0
+        """Hold a place in the queue, and yield the function that counts the request's bytes as they arrive."""
+        own_bytes = 0
 
-        def charge(size: int) -> None:
-            nonlocal own
-            own, self._bytes = own + size, self._bytes + size
-            # Short requests get in although long ones fill the queue.
-            if self._bytes > QUEUED_BODIES * self._limits.body_bytes and own > self._limits.body_bytes // 100:
+        def count_bytes(size: int) -> None:
+            nonlocal own_bytes
+            own_bytes += size
+            self._bytes += size
+            # Short requests get in even when long ones fill the queue.
+            if self._bytes > QUEUED_BODIES * self.limits.body_bytes and own_bytes > self.limits.body_bytes // 100:
                 raise Busy
 
-        if self.requests >= self._limits.requests:
+        if self.requests >= self.limits.requests:
             raise Busy
         self.requests += 1
         try:
-            yield charge
+            yield count_bytes
         finally:
-            self.requests, self._bytes = self.requests - 1, self._bytes - own
+            self.requests -= 1
+            self._bytes -= own_bytes

@@ -1,6 +1,6 @@
-"""A request's parameters, from its query string and its body.
+"""Reading a request's parameters from its query string and its body.
 
-Starlette's own readers take bytes that are not UTF-8 for Latin-1, and garble the unescaped text that curl sends.
+Starlette's own readers decode invalid UTF-8 as Latin-1, and garble the unescaped text that curl sends.
 """
 
 import asyncio
@@ -16,13 +16,15 @@ from starlette.requests import Request
 from udpipe_future.server.limits import Limits
 from udpipe_future.support.errors import InputError
 
-URL_ENCODED, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+URL_ENCODED = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
 MAX_PARAMETERS = 1000
 
 Parameters = dict[str, str]
 
 
-async def read_body(request: Request, limits: Limits, charge: Callable[[int], None]) -> bytes:
+async def read_body(request: Request, limits: Limits, count_bytes: Callable[[int], None]) -> bytes:
+    """Return the request's body, unless it is too large or too slow. `count_bytes` is told the size of each piece."""
     too_large = InputError(f"The request is larger than the limit of {limits.body_bytes:,} bytes. Send it in parts.")
     if int(request.headers.get("content-length", 0)) > limits.body_bytes:
         raise too_large
@@ -33,18 +35,23 @@ async def read_body(request: Request, limits: Limits, charge: Callable[[int], No
                 body += piece
                 if len(body) > limits.body_bytes:
                     raise too_large
-                charge(len(piece))
+                count_bytes(len(piece))
     except TimeoutError:
         raise InputError(f"The request did not arrive within {limits.stall_seconds:g} seconds.") from None
     return bytes(body)
 
 
-def parse_parameters(query: bytes, content_type: str, body: bytes, raw_body: bool) -> Parameters:
-    """The last of a name wins, and the body comes last. A raw body is the parameter `data`."""
-    kind, options = parse_options_header(content_type)
+def has_raw_body(path: str) -> bool:
+    """Tell whether the path takes its input as the whole body, as the WebLicht service does, and not as a form."""
+    return path.startswith("/weblicht/")
+
+
+def parse_parameters(request: Request, body: bytes) -> Parameters:
+    """Return the parameters. The body overrides the query string, and the last value of a repeated name wins."""
+    kind, options = parse_options_header(request.headers.get("content-type"))
     try:
-        parameters = _url_encoded(query)
-        if raw_body:
+        parameters = _url_encoded(request.scope["query_string"])
+        if has_raw_body(request.scope["path"]):
             return {name: value for name, value in parameters.items() if name == "model"} | {"data": body.decode()}
         if not body or kind.lower() == URL_ENCODED.encode():
             return parameters | _url_encoded(body)
@@ -62,20 +69,20 @@ def _url_encoded(data: bytes) -> Parameters:
 
 
 def _multipart(body: bytes, boundary: bytes) -> Parameters:
-    parts: list[tuple[bytes, bytes]] = []
-    ended: list[bool] = []
+    """Return the parts of a multipart form. An uploaded file is an ordinary value, and never goes to the disk."""
+    parts: dict[bytes, bytes] = {}
+    ended: list[bool] = []  # The parser reports the closing boundary only through a callback.
 
     def on_field(field: Any) -> None:
-        parts.append((field.field_name or b"", field.value or b""))
+        parts[field.field_name or b""] = field.value or b""
 
     def on_file(file: Any) -> None:
-        parts.append((file.field_name or b"", file.file_object.getvalue()))
+        parts[file.field_name or b""] = file.file_object.getvalue()
 
     if body.count(b"--" + boundary) <= MAX_PARAMETERS:
         with contextlib.suppress(ValueError):
             in_memory: Any = {"MAX_MEMORY_FILE_SIZE": len(body)}
-            parser = FormParser(MULTIPART, on_field, on_file, lambda: ended.append(True), boundary, config=in_memory)
-            parser.write(body)
+            FormParser(MULTIPART, on_field, on_file, lambda: ended.append(True), boundary, config=in_memory).write(body)
     if not ended:
         raise InputError(f"The multipart body is broken, cut short, or has over {MAX_PARAMETERS} parts.")
-    return {name.decode(): value.decode() for name, value in parts}
+    return {name.decode(): value.decode() for name, value in parts.items()}

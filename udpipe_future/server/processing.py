@@ -1,78 +1,93 @@
-"""From a request's parameters to its result, piece by piece."""
+"""Turning a request's parameters into its annotated result, piece by piece."""
 
 import asyncio
 import collections
-import pickle
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterator
 
 from udpipe_future.pipeline.options import Options
 from udpipe_future.pipeline.pipeline import Pipeline, word_count
-from udpipe_future.server import formats
+from udpipe_future.server import protocol_formats
 from udpipe_future.server.batcher import ROUND_WORDS, Batcher
-from udpipe_future.server.catalogue import Catalogue, Entry
+from udpipe_future.server.catalogue import Catalogue
 from udpipe_future.server.parameters import Parameters
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.sentence import Sentence
 
-PIECES_AHEAD = 2  # So that the next one is waiting when a round ends.
+PIECES_AHEAD = 2  # With so many in the batcher, the next piece is already waiting when a round ends.
 
 
-@dataclass(frozen=True, kw_only=True)
 class Task:
-    """A request whose input has all been read and found good."""
+    """The work that one request asks for. `read` checks all its input, so that `results` can begin the reply."""
 
-    entry: Entry
-    pipeline: Pipeline | None  # None if there is nothing to predict.
-    options: Options
-    writer: formats.Writer
-    pieces: Sequence[bytes]  # Pickled by us, which is more compact than the sentences themselves.
-    characters: int  # Of all forms.
+    def __init__(self, parameters: Parameters, catalogue: Catalogue) -> None:
+        self._parameters = parameters
+        self._catalogue = catalogue
+        self.entry = catalogue.find(parameters.get("model"))
+        self.output_format = parameters.get("output", "conllu")
+        self._writer = protocol_formats.Writer(self.output_format)
+        steps = parameters.keys() & self.entry.components  # As in UDPipe 2, a step that the model lacks is skipped.
+        self._options = Options(
+            tag="tagger" in steps,
+            parse="parser" in steps,
+            confidence="confidence" in parameters,
+            variant=self.entry.variant or None,
+        )
+        self._pieces: collections.deque[list[Sentence]] = collections.deque()
+        self.pipeline: Pipeline | None = None  # It stays None if there is nothing to predict.
+        self.characters = 0  # The protocol reports the total length of the forms.
+        self.names_a_model = False  # It is True if the input is the output of a UDPipe server.
 
-    @classmethod
-    async def of(cls, parameters: Parameters, catalogue: Catalogue, max_words: int) -> "Task":
-        entry, writer = catalogue.find(parameters.get("model")), formats.Writer(parameters.get("output", "conllu"))
+    async def read(self, max_words: int) -> None:
+        """Read and check the input, and load the model if there is something to predict."""
+        pieces = chunks(await self._sentences(), word_count, ROUND_WORDS)
+        # Each piece takes its own turn in a thread, so that the reading stops when the client leaves.
+        while await asyncio.to_thread(self._read_piece, pieces, max_words):
+            pass
+        if self._pieces and (self._options.tag or self._options.parse):
+            self.pipeline = await self._catalogue.pipeline(self.entry)
+
+    async def results(self, batcher: Batcher) -> AsyncGenerator[str]:
+        """Yield the annotated pieces in the output format, and forget each one that is done."""
+        under_way: collections.deque[asyncio.Future[list[Sentence]]] = collections.deque()
+        try:
+            while self._pieces or under_way:
+                if not self.pipeline:
+                    yield await asyncio.to_thread(self._writer.write, self._pieces.popleft())
+                elif self._pieces and len(under_way) < PIECES_AHEAD:
+                    future = batcher.submit(self.pipeline, self._options, self._pieces.popleft())
+                    under_way.append(asyncio.wrap_future(future))
+                else:
+                    yield self._writer.write(await under_way.popleft())
+            yield self._writer.finish()
+        finally:
+            for unfinished in under_way:
+                unfinished.cancel()
+
+    async def _sentences(self) -> Iterator[Sentence]:
+        """Return a lazy reader of the parameter `data`."""
+        parameters = self._parameters
         if "data" not in parameters:
             raise InputError("The parameter data is required.")
         data = parameters["data"].removeprefix("\ufeff")
-        tag, parse = (name in parameters and name in entry.components for name in ("tagger", "parser"))
-        options = Options(tag=tag, parse=parse, confidence="confidence" in parameters, variant=entry.variant or None)
         if "tokenizer" not in parameters:
-            sentences = formats.read(data, parameters.get("input", "conllu"))
-        elif "tokenizer" in entry.components:
-            tokenizer = (await catalogue.pipeline(entry)).tokenizer(options)
-            sentences = formats.tokenize(data, tokenizer, parameters["tokenizer"])
-        else:
-            raise InputError(f"The model {entry.name} has no tokenizer. Try input=generic_tokenizer instead.")
+            return protocol_formats.read(data, parameters.get("input", "conllu"))
+        if "tokenizer" not in self.entry.components:
+            raise InputError(f"The model {self.entry.name} has no tokenizer. Try input=generic_tokenizer instead.")
+        pipeline = await self._catalogue.pipeline(self.entry)
+        return protocol_formats.tokenize(data, pipeline.tokenizer(self._options), parameters["tokenizer"])
 
-        packed, pieces, characters = _packed(sentences, writer, max_words), [], 0
-        while piece := await asyncio.to_thread(next, packed, None):  # A client that leaves ends it here.
-            pieces.append(piece[0])
-            characters += piece[1]
-        pipeline = await catalogue.pipeline(entry) if pieces and (tag or parse) else None
-        return cls(entry=entry, pipeline=pipeline, options=options, writer=writer, pieces=pieces, characters=characters)
-
-    async def results(self, batcher: Batcher) -> AsyncGenerator[str]:
-        under_way: collections.deque[asyncio.Future[list[Sentence]]] = collections.deque()
-        try:
-            for number, piece in enumerate(self.pieces, 1):
-                if not self.pipeline:
-                    yield await asyncio.to_thread(self.writer.write, pickle.loads(piece))
-                    continue
-                under_way.append(asyncio.wrap_future(batcher.submit(self.pipeline, self.options, pickle.loads(piece))))
-                while len(under_way) >= (PIECES_AHEAD if number < len(self.pieces) else 1):
-                    yield self.writer.write(await under_way.popleft())
-            yield self.writer.finish()
-        finally:
-            for future in under_way:
-                future.cancel()
-
-
-def _packed(sentences: Iterator[Sentence], writer: formats.Writer, max_words: int) -> Iterator[tuple[bytes, int]]:
-    for piece in chunks(sentences, word_count, ROUND_WORDS):
+    def _read_piece(self, pieces: Iterator[list[Sentence]], max_words: int) -> bool:
+        """Check and keep the next piece. Return False at the end of the input."""
+        piece = next(pieces, None)
+        if not piece:
+            return False
         for sentence in piece:
             if len(sentence.words) > max_words:
                 raise InputError(f"{sentence.place()}: the sentence is longer than the limit of {max_words} words.")
-        writer.check(piece)
-        yield pickle.dumps(piece), sum(len(form) for sentence in piece for form in sentence.forms)
+            self.characters += sum(map(len, sentence.forms))
+            if sentence.comment("udpipe_model"):
+                self.names_a_model = True
+        self._writer.check(piece)
+        self._pieces.append(piece)
+        return True

@@ -1,80 +1,88 @@
-"""The protocol's input and output formats.
+"""The input and output formats of UDPipe's REST protocol, each spelled `NAME` or `NAME=OPTION;OPTION...`.
 
 `ufal.udpipe` reads any local file that an option's value names, so it is given only our own spelling of an option.
 """
 
-import io
 from collections.abc import Iterator, Sequence
 
 import ufal.udpipe
 
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank import native
-from udpipe_future.treebank.conllu import parse_lines
 from udpipe_future.treebank.document import Document
+from udpipe_future.treebank.formats import parse_sentences
 from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.sentence import Sentence
-from udpipe_future.treebank.spacing import original_text
 from udpipe_future.treebank.tokenizer import Tokenizer
 
-SOURCE = "data"
+SOURCE = "data"  # Error messages name the input after its parameter.
 INPUTS = ("conllu", "generic_tokenizer", "horizontal", "vertical")
-# Each with the one option that changes it.
+# Each output format has at most one option that changes it.
 OUTPUTS = {
-    "conllu": "v1", "horizontal": "paragraphs", "vertical": "paragraphs", "plaintext": "normalized_spaces",
-    "matxin": None, "epe": None,
-}  # fmt: skip
-
-
-def switches(options: str) -> set[str]:
-    """They act by their presence, whatever their values."""
-    return {item.partition("=")[0] for item in options.split(";")}
+    "conllu": "v1",
+    "horizontal": "paragraphs",
+    "vertical": "paragraphs",
+    "plaintext": "normalized_spaces",
+    "matxin": None,
+    "epe": None,
+}
 
 
 def tokenize(data: str, tokenizer: Tokenizer, options: str) -> Iterator[Sentence]:
-    given = switches(options)
+    """Stream the sentences of raw text. `options` is the value of the parameter `tokenizer`."""
+    given = _option_names(options)
     if "joint_with_parsing" in given:
         raise InputError("The tokenizer option joint_with_parsing needs UDPipe 1's parser, and is not supported.")
     return split_text(
-        pieces_of(data), tokenizer, source=SOURCE, by_line="presegmented" in given, offsets="ranges" in given,
+        pieces_of(data),
+        tokenizer,
+        source=SOURCE,
+        by_line="presegmented" in given,
+        offsets="ranges" in given,
         exact_spaces="normalized_spaces" not in given,
-    )  # fmt: skip
+    )
 
 
 def read(data: str, input_format: str) -> Iterator[Sentence]:
+    """Stream the sentences of an input that needs no model. `input_format` is the value of the parameter `input`."""
     name, _, options = input_format.partition("=")
-    if name not in INPUTS:
-        raise InputError(f"There is no input format {name!r:.100}. There are: {', '.join(INPUTS)}.")
-    if name == "generic_tokenizer":
-        return tokenize(data, Tokenizer(None), options)
-    if name == "conllu":
-        return parse_lines(io.StringIO(data, newline=None), SOURCE)
-    writer = ufal.udpipe.OutputFormat.newConlluOutputFormat()
-    texts = map(writer.writeSentence, native.read(io.StringIO(data, newline=None).read(), name, SOURCE))
-    return parse_lines((line for text in texts for line in io.StringIO(text)), SOURCE)
+    match name:
+        case "generic_tokenizer":
+            return tokenize(data, Tokenizer(None), options)
+        case "conllu" | "horizontal" | "vertical":
+            return parse_sentences(data, name, SOURCE, udpipe_comments=True)
+    raise InputError(f"There is no input format {name!r:.100}. There are: {', '.join(INPUTS)}.")
 
 
 class Writer:
+    """It writes one reply in an output format. We write CoNLL-U and plain text, and `ufal.udpipe` writes the rest."""
+
     def __init__(self, output_format: str) -> None:
-        self._name, _, options = output_format.partition("=")
-        if self._name not in OUTPUTS:
-            raise InputError(f"There is no output format {self._name!r:.100}. There are: {', '.join(OUTPUTS)}.")
-        option = OUTPUTS[self._name] if OUTPUTS[self._name] in switches(options) else None
-        is_ours = self._name in ("conllu", "plaintext") and not option
-        spelled = f"{self._name}={option}" if option else self._name
-        self._native = None if is_ours else ufal.udpipe.OutputFormat.newOutputFormat(spelled)
+        name, _, options = output_format.partition("=")
+        if name not in OUTPUTS:
+            raise InputError(f"There is no output format {name!r:.100}. There are: {', '.join(OUTPUTS)}.")
+        if OUTPUTS[name] in _option_names(options):
+            name += f"={OUTPUTS[name]}"
+        self._name = name
+        self._native = None if name in ("conllu", "plaintext") else ufal.udpipe.OutputFormat.newOutputFormat(name)
 
     def check(self, sentences: Sequence[Sentence]) -> None:
-        """The library's CoNLL-U is stricter than ours, which must show before the reply begins."""
+        """Refuse sentences that `write` would fail on, since the library's CoNLL-U is stricter than ours."""
         if self._native:
             list(native.converted(sentences))
 
     def write(self, sentences: Sequence[Sentence]) -> str:
+        """Return the next sentences of the reply."""
         if self._native:
             return "".join(map(self._native.writeSentence, native.converted(sentences)))
-        if self._name == "plaintext":
-            return original_text(sentences)
-        return Document(sentences).conllu()
+        document = Document(sentences)
+        return document.text() if self._name == "plaintext" else document.conllu()
 
     def finish(self) -> str:
+        """Return the end of the reply, such as the closing tag of XML."""
         return str(self._native.finishDocument()) if self._native else ""
+
+
+def _option_names(options: str) -> set[str]:
+    """Return the names in a list of options. An option acts by its presence, whatever its value."""
+    return {item.partition("=")[0] for item in options.split(";")}

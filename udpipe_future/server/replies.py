@@ -1,44 +1,45 @@
-"""The bodies of successful replies."""
+"""The JSON bodies of the replies to `/process` and `/draw`."""
 
 import contextlib
 import json
 from collections.abc import AsyncGenerator, Iterable
 from typing import Any
 
-from udpipe_future.server.catalogue import Entry
+from udpipe_future.server.processing import Task
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.version import VERSION
-from udpipe_future.treebank.formats import CONFIDENCE_KEYS
+from udpipe_future.treebank.outputs import OUTPUTS
 from udpipe_future.treebank.sentence import Sentence, Word, attributes_of
 from udpipe_future.treebank.svg import Tree, trees_svg
 
 ACKNOWLEDGEMENTS = ["https://arxiv.org/abs/1908.07448"]
-LOW_CONFIDENCE = 0.7
+LOW_CONFIDENCE = 0.7  # The page marks a prediction whose probability is lower.
 MAX_DRAWN_WORDS = 10_000
 
 
-async def as_json(results: AsyncGenerator[str], entry: Entry, with_comments: bool) -> AsyncGenerator[str]:
-    """The object is closed only after the last piece, so a reply that broke off is not valid JSON."""
-    comments = {"generator": f"udpipe-future {VERSION}", "udpipe_model": entry.name}
-    comments |= {"udpipe_model_licence": entry.licence} if entry.licence else {}
-    header = "".join(f"# {key} = {value}\n" for key, value in comments.items()) * with_comments
-    opening = json.dumps({"model": entry.name, "acknowledgements": ACKNOWLEDGEMENTS, "result": ""}).removesuffix('"}')
-    async with contextlib.aclosing(results):
-        async for text in results:
-            yield opening + json.dumps(text and header + text, ensure_ascii=False)[1:-1]
-            opening = header = ""
+async def as_json(results: AsyncGenerator[str], task: Task) -> AsyncGenerator[str]:
+    """Yield a JSON object in pieces, with the task's results as its last string.
+
+    The object is closed only after the last piece, so a reply that broke off is not valid JSON.
+    """
+    comments = _model_comments(task)
+    empty_reply = json.dumps({"model": task.entry.name, "acknowledgements": ACKNOWLEDGEMENTS, "result": ""})
+    opening = empty_reply.removesuffix('"}')
+    async for text in results:
+        if opening and text:
+            text = comments + text
+        yield opening + json.dumps(text, ensure_ascii=False)[1:-1]  # The slice drops the string's quotes.
+        opening = ""
     yield '"}\n'
 
 
-async def at_once(text: str) -> AsyncGenerator[str]:
-    yield text
-
-
 def drawings(sentences: Iterable[Sentence]) -> str:
-    """For the page, as JSON: each sentence's tree and its words, with the columns that are in doubt."""
-    drawn, words = [], 0
+    """Return what the page shows of each sentence, as JSON: its text, its tree as SVG, and its table of words."""
+    drawn = []
+    words = 0
     for sentence in sentences:
-        if (words := words + len(sentence.words)) > MAX_DRAWN_WORDS:
+        words += len(sentence.words)
+        if words > MAX_DRAWN_WORDS:
             raise InputError(f"At most {MAX_DRAWN_WORDS:,} words are drawn at a time.")
         rows = list(map(_row, sentence.words))
         marks = {(index, column) for index, row in enumerate(rows) for column in row["doubts"]}
@@ -47,10 +48,29 @@ def drawings(sentences: Iterable[Sentence]) -> str:
     return json.dumps(drawn, ensure_ascii=False)
 
 
+def _model_comments(task: Task) -> str:
+    """Return the comments with which UDPipe 2 names itself, its model and the model's licence in CoNLL-U.
+
+    A pipeline removes such comments from its input. If nothing is predicted, those of the input stay true, so they
+    are kept in place of ours.
+    """
+    if task.output_format != "conllu" or (task.names_a_model and not task.pipeline):
+        return ""
+    comments = f"# generator = udpipe-future {VERSION}\n# udpipe_model = {task.entry.name}\n"
+    if task.entry.licence:
+        comments += f"# udpipe_model_licence = {task.entry.licence}\n"
+    return comments
+
+
 def _row(word: Word) -> dict[str, Any]:
-    misc, doubts = attributes_of(word.misc), {}
-    for column, key in CONFIDENCE_KEYS.items():
+    """Return a word's columns. The key `doubts` maps each column of low confidence to its probability."""
+    misc = attributes_of(word.misc)
+    doubts: dict[str, float] = {}
+    row = {"id": word.id, "form": word.form, "doubts": doubts}
+    for output in OUTPUTS.values():
+        row[output.column] = output.read(word)
         with contextlib.suppress(KeyError, ValueError):
-            if 0 <= (confidence := float(misc[key])) < LOW_CONFIDENCE:
-                doubts[column] = confidence
-    return {column: getattr(word, column) for column in ("id", "form", *CONFIDENCE_KEYS)} | {"doubts": doubts}
+            confidence = float(misc[output.confidence_key])
+            if 0 <= confidence < LOW_CONFIDENCE:
+                doubts[output.column] = confidence
+    return row

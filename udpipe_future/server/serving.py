@@ -1,36 +1,42 @@
-"""Running the service under uvicorn."""
+"""Running the application under the web server uvicorn."""
 
 import logging
 import socket
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from udpipe_future.support.errors import InputError
 
-MAX_HEAD_BYTES = 1 << 18  # Of the request's line and headers, and so of a query string.
-GRACE_SECONDS = 60
-
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the server's socket. Doing so before the models load shows at once whether the port is taken."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # A reply is several small writes.
+    # A reply is several small writes, which TCP would otherwise delay.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 def address_of(listener: socket.socket) -> str:
+    """Return the URL at which the socket listens."""
     host, port, *_ = listener.getsockname()
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def make_server(app: FastAPI) -> uvicorn.Server:
-    """Without the logs that would quote users' text."""
+def make_server(app: ASGIApp) -> uvicorn.Server:
+    """Return a server for the application. The logs that would quote users' text are switched off."""
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     config = uvicorn.Config(
-        app, http="h11", access_log=False, log_level="error", h11_max_incomplete_event_size=MAX_HEAD_BYTES,
-        timeout_graceful_shutdown=GRACE_SECONDS,
-    )  # fmt: skip
+        app,
+        http="h11",
+        ws="none",
+        access_log=False,
+        log_level="error",
+        headers=[("X-Content-Type-Options", "nosniff")],  # A browser must never take users' text for HTML.
+        h11_max_incomplete_event_size=256 * 1024,  # This bounds the bytes of the query string and the headers.
+        timeout_graceful_shutdown=60,  # Requests under way get so many seconds to finish.
+    )
     return uvicorn.Server(config)

@@ -30,7 +30,7 @@ INPUT_SUFFIXES: dict[str, InputFormat] = {
     ".text": "text",
 }
 OUTPUT_SUFFIXES: dict[OutputFormat, str] = {"conllu": ".conllu", "jsonl": ".jsonl", "tree": ".tree"}
-CONFIDENCE_KEYS = {output.column: output.confidence_key for output in OUTPUTS.values()}
+_CONFIDENCE_KEYS = {output.column: output.confidence_key for output in OUTPUTS.values()}
 
 # JSON allows these characters in strings, but some programs split lines at them.
 _LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -135,7 +135,7 @@ def _with_confidence_in_misc(sentence: Sentence) -> Sentence:
         return sentence
     result = sentence.copy()
     for word in result.words:
-        values = {CONFIDENCE_KEYS[column]: f"{value:.3f}" for column, value in (word.confidence or {}).items()}
+        values = {_CONFIDENCE_KEYS[column]: f"{value:.3f}" for column, value in (word.confidence or {}).items()}
         word.misc = with_attributes(word.misc, values)
     return result
 

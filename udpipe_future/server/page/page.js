@@ -1,15 +1,23 @@
+// The page sends text to /process, and shows the result by sending its sentences to /draw, a few at a time.
+
 const COLUMNS = ["id", "form", "lemma", "upos", "head", "deprel", "xpos", "feats"];
-const SENTENCES_AT_ONCE = 20, LINES_AT_ONCE = 2000;
+const SENTENCES_AT_ONCE = 20;
+const LINES_AT_ONCE = 2000; // Long sentences are drawn in smaller groups.
 const $ = (id) => document.getElementById(id);
 
-let models = {}, conllu = "", blocks = [], shown = 0, current = new AbortController();
+let models = {}; // It maps each model's name to its components.
+let conllu = ""; // This is the latest result.
+let sentences = []; // Each is one sentence of that result, as CoNLL-U.
+let shown = 0; // So many of them have been drawn.
+let requests = new AbortController(); // A new annotation cancels the requests of the one before.
 
+// Show a message in the status line.
 function say(message, isError = false) {
   $("status").textContent = message;
   $("status").className = isError ? "error" : "";
 }
 
-// Runs an action, and shows why it failed, unless a newer one replaced it.
+// Return an event handler that runs the action and shows why it failed, unless a newer action cancelled it.
 const reporting = (action) => async (event) => {
   try {
     await action(event);
@@ -18,51 +26,59 @@ const reporting = (action) => async (event) => {
   }
 };
 
+// Send a form to the server, and return its JSON reply.
 async function post(path, parameters) {
   const body = new FormData();
-  // As files, so that the browser leaves line ends as they are.
+  // The values go as files, because the browser would change the line ends of ordinary fields.
   for (const [name, value] of Object.entries(parameters)) body.append(name, new Blob([value]));
-  const response = await fetch(path, { method: "POST", body, signal: current.signal });
+  const response = await fetch(path, { method: "POST", body, signal: requests.signal });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
 
+// Return the parameters that tell /process how to read the text.
 function inputParameters() {
-  const kind = $("input").value, options = kind === "lines" ? "presegmented" : "";
+  const kind = $("input").value;
   if (kind === "conllu" || kind === "horizontal") return { input: kind };
-  return models[$("model").value].includes("tokenizer") ? { tokenizer: options } : { input: `generic_tokenizer=${options}` };
+  const options = kind === "lines" ? "presegmented" : "";
+  const hasTokenizer = models[$("model").value].includes("tokenizer");
+  return hasTokenizer ? { tokenizer: options } : { input: `generic_tokenizer=${options}` };
 }
 
+// Annotate the text in the box, and show its first sentences.
 async function annotate(event) {
   event.preventDefault();
-  current.abort();
-  current = new AbortController();
+  requests.abort();
+  requests = new AbortController();
   $("result").hidden = true;
   say("Annotating…");
   const common = { data: $("text").value, model: $("model").value, tagger: "", parser: "", confidence: "" };
   conllu = (await post("process", { ...common, ...inputParameters() })).result;
-  blocks = conllu.split("\n\n").filter(Boolean);
+  sentences = conllu.split("\n\n").filter(Boolean);
   shown = 0;
   $("sentences").replaceChildren();
   await showMore();
-  say(blocks.length === 1 ? "1 sentence." : `${blocks.length} sentences.`);
+  say(sentences.length === 1 ? "1 sentence." : `${sentences.length} sentences.`);
 }
 
+// Draw the next group of sentences.
 async function showMore() {
   const start = shown;
+  const limit = Math.min(sentences.length, start + SENTENCES_AT_ONCE);
   let end = start;
-  for (let lines = 0; end < Math.min(blocks.length, start + SENTENCES_AT_ONCE) && lines < LINES_AT_ONCE; end++) {
-    lines += blocks[end].split("\n").length;
+  for (let lines = 0; end < limit && lines < LINES_AT_ONCE; end++) {
+    lines += sentences[end].split("\n").length;
   }
-  const drawn = await post("draw", { data: blocks.slice(start, end).join("\n\n") });
-  if (shown !== start) return; // A second click got there first.
-  $("result").hidden = blocks.length === 0;
+  const drawn = await post("draw", { data: sentences.slice(start, end).join("\n\n") });
+  if (shown !== start) return; // Another click has drawn this group meanwhile.
+  $("result").hidden = sentences.length === 0;
   const sections = drawn.map((sentence, index) => addSentence(sentence, start + index + 1));
   shown = end;
-  $("more").hidden = shown === blocks.length;
+  $("more").hidden = shown === sentences.length;
   if (start) sections[0].focus();
 }
 
+// Append a section with the tree and the table of words that /draw returned, and return the section.
 function addSentence({ text, svg, words }, number) {
   const section = $("sentence").content.firstElementChild.cloneNode(true);
   section.querySelector("h2").textContent = text;
@@ -72,6 +88,7 @@ function addSentence({ text, svg, words }, number) {
   for (const word of words) {
     const row = section.querySelector("tbody").insertRow();
     for (const column of COLUMNS) {
+      // A <bdi> keeps a right-to-left word from reordering the text beside it.
       const cell = row.insertCell().appendChild(document.createElement("bdi"));
       cell.textContent = word[column] ?? "_";
       if (column in word.doubts) {
@@ -87,12 +104,14 @@ function addSentence({ text, svg, words }, number) {
   return section;
 }
 
+// Let the browser download a text as a file.
 function save(name, text, type) {
   const href = URL.createObjectURL(new Blob([text], { type }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+// Put the chosen file's text into the box, and set the kind of input by the file's name.
 async function readFile() {
   const [file] = $("file").files;
   if (!file) return;
@@ -107,6 +126,14 @@ async function readFile() {
   say("");
 }
 
+// Fill the menu of models.
+async function listModels() {
+  const listing = await post("models", {});
+  models = listing.models;
+  $("model").append(...Object.keys(models).map((name) => new Option(name, name)));
+  $("model").value = listing.default_model;
+}
+
 $("form").onsubmit = reporting(annotate);
 $("more").onclick = reporting(showMore);
 $("file").onchange = reporting(readFile);
@@ -115,9 +142,4 @@ $("text").onkeydown = (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("form").requestSubmit();
 };
 
-await reporting(async () => {
-  const listing = await post("models", {});
-  models = listing.models;
-  $("model").append(...Object.keys(models).map((name) => new Option(name, name)));
-  $("model").value = listing.default_model;
-})();
+await reporting(listModels)();
