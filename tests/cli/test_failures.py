@@ -130,3 +130,10 @@ def test_ctrl_c_ends_a_command_that_swallows_it():
         main.main()
     """
     assert subprocess.run([sys.executable, "-c", script, "check", "-"]).returncode == 130
+
+
+def test_no_message_passes_a_files_escapes_to_the_terminal(cli, tmp_path):
+    (tmp_path / "bad.conllu").write_text("# sent_id = a\x1b[2J\n1\tbroken\n\n")
+    for command in (["check"], ["train", tmp_path / "m", "--train"]):
+        _, out, err = cli(*command, tmp_path / "bad.conllu")
+        assert "sent_id a\\u001b[2J" in out + err

@@ -114,3 +114,12 @@ def test_the_folders_cap_spares_what_is_in_use(tiny_bert, tmp_path, monkeypatch,
     assert store.prune(1 << 30) == []
     assert cli("cache", "clear").out == "Deleted 1; 0 are in use.\n"
     assert not path.exists()
+
+
+def test_clearing_the_folder_leaves_a_stray_file_alone(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("UDPIPE_FUTURE_CACHE", str(tmp_path))
+    (tmp_path / "vectors").mkdir()
+    for name in ("stray.npz", "my-own-vectors.npz", f"{'a' * 16}-{'b' * 16}-train.conllu.npz"):
+        np.savez(tmp_path / "vectors" / name, np.ones((1, 1)))
+    assert cli("cache", "clear").out == "Deleted 1; 0 are in use.\n"
+    assert sorted(path.name for path in tmp_path.glob("vectors/*.npz")) == ["my-own-vectors.npz", "stray.npz"]

@@ -1,11 +1,14 @@
 """What an earlier release stored must open in every later one. Never make these files again; add a folder."""
 
+import json
 from pathlib import Path
 
 import pytest
 from udpipe_future.experiments.results import read_result
 
 from udpipe_future import load, read
+from udpipe_future.network.config import Constants
+from udpipe_future.pipeline.migrations import migrated
 from udpipe_future.pipeline.options import Options
 from udpipe_future.training import record
 from udpipe_future.treebank.conllu import parse_conllu
@@ -37,3 +40,8 @@ def test_its_tokenizer_and_its_record_open():
 def test_a_result_opens():
     result = read_result(VERSION_1 / "result.json")
     assert (result.treebank, result.scores["Words"], len(result.curve)) == ("en_sample", 1, 8)
+
+
+def test_a_model_of_version_1_keeps_its_constants_whatever_the_defaults():
+    stored = migrated(json.loads((VERSION_1 / "attention/model/config.json").read_bytes()))["network"]["constants"]
+    assert stored.keys() == vars(Constants()).keys()

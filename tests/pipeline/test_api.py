@@ -1,4 +1,6 @@
 import io
+import itertools
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
@@ -111,3 +113,43 @@ def test_annotation_in_the_input_has_no_effect(nlp):
     for word in sentence.words:
         word.lemma, word.upos, word.xpos, word.feats, word.head, word.deprel = "x", "X", "x", "X=Y", word.id - 1, "dep"
     assert nlp(wrong) == nlp([sentence.blanked()])
+
+
+@pytest.mark.parametrize("missing", [None, float("nan")])
+def test_a_missing_text_in_a_pipe_is_refused(nlp, missing):
+    with pytest.raises(udpipe_future.InputError, match=r"None|nan"):
+        list(nlp.pipe(["The dog sleeps.", missing]))
+
+
+def test_a_list_of_texts_is_not_taken_for_a_sentence(nlp):
+    with pytest.raises(udpipe_future.InputError, match="pipe"):
+        nlp(["The dog sleeps.", "A cat waits."])
+    assert nlp(["It", "cost", "12 500"])[0].forms == ["It", "cost", "12 500"]
+
+
+@pytest.mark.parametrize("options", [{"decoding": "greedy"}, {"confidence": "very"}, {"confidense": True}], ids=str)
+def test_a_wrong_option_is_named(nlp, options):
+    with pytest.raises(udpipe_future.InputError, match=next(iter(options))):
+        nlp("A bird sings.", **options)
+
+
+def test_a_pipeline_can_be_pickled(nlp):
+    expected = nlp(TEXT)
+    assert pickle.loads(pickle.dumps(nlp))(TEXT) == expected
+
+
+def test_an_ensemble_of_one_model_twice_equals_that_model(model, nlp):
+    assert udpipe_future.load(model, ensemble=model)(TEXT) == nlp(TEXT)
+
+
+def test_a_stream_holds_only_a_few_chunks(nlp):
+    read = 0
+
+    def endless():
+        nonlocal read
+        while True:
+            read += 1
+            yield ["The", "dog", "sleeps", "."]
+
+    for done, _ in enumerate(itertools.islice(nlp.pipe(endless(), batch_words=2000), 2000)):
+        assert read - done <= 1000

@@ -83,3 +83,26 @@ def test_weights_that_give_nan_are_an_error_and_no_annotation(model):
     first = next(sentence for sentence in sentences if "dog" in sentence.forms)
     with pytest.raises(InputError, match=rf"{first.comment('sent_id')}\): .* gives NaN"):
         Pipeline([broken])([first, *(sentence for sentence in sentences if "dog" not in sentence.forms)])
+
+
+def test_a_model_that_is_half_moved_is_read_in_place_and_finished_by_the_next_writer(full):
+    expected = load_model(full).checksum
+    (full / "unfinished/model").mkdir(parents=True)
+    for name in ("config.json", "weights.npz"):
+        (full / name).rename(full / "unfinished/model" / name)
+    before = sorted(full.rglob("*"))
+    assert load_model(full).checksum == expected
+    assert sorted(full.rglob("*")) == before
+    with writing_model(full, overwrite=True):
+        pass
+    assert load_model(full).checksum == expected
+    assert not (full / "unfinished").exists()
+
+
+def test_the_config_can_be_corrected_by_hand_and_is_validated(full):
+    config = (full / "config.json").read_text()
+    (full / "config.json").write_text(config.replace('"single_root": true', '"single_root": false'))
+    assert not load_model(full).config.network.single_root
+    (full / "config.json").write_text(config.replace('"single_root": true', '"single_root": "one"'))
+    with pytest.raises(InputError, match=r"config\.json .*network\.single_root"):
+        load_model(full)

@@ -62,15 +62,15 @@ def test_a_student_learns_what_only_its_teachers_annotation_shows(cli, model, tm
     options = ["--preset", "compact", "--train", tmp_path / "few.conllu", "--dev", sample.TEST, "--tokenizer", "none"]
     options += ["--epochs", "1:1e-2", "--decay", "cosine", "--min_epoch_batches", 80]
     records = []
-    for name, more in (("alone", []), ("taught", ["--teacher", model, "--text", tmp_path / "text.txt"])):
+    for name, more in (("alone", []), ("student", ["--teacher", model, "--text", tmp_path / "text.txt"])):
         assert cli("train", tmp_path / name, *options, *more).status == 0
         records.append(json.loads((tmp_path / name / "training.json").read_bytes()))
-    alone, taught = (record["history"][-1]["dev"]["dev"]["UPOS"] for record in records)
-    assert taught > alone + 0.02
+    alone, student = (record["history"][-1]["dev"]["dev"]["UPOS"] for record in records)
+    assert student > alone + 0.02
     assert records[1]["taught_words"] == sum(len(s.words) for s in without_duplicates(train, [*train[:12], *test])) > 0
-    first, second = (load_model(tmp_path / name).vocabularies for name in ("alone", "taught"))
+    first, second = (load_model(tmp_path / name).vocabularies for name in ("alone", "student"))
     assert (first.classes == second.classes, len(first.forms) < len(second.forms)) == (True, True)
-    assert "differ" in cli("train", tmp_path / "taught", *options, "--resume").err
+    assert "differ" in cli("train", tmp_path / "student", *options, "--resume").err
 
 
 @pytest.mark.parametrize(
@@ -100,5 +100,11 @@ def test_duplicates_are_found_in_any_case_and_division():
 
 
 def test_much_text_does_not_drown_the_treebank():
-    gold, taught = (Example(Sentence.from_forms([form])) for form in "ab")
-    assert [mixed([gold], [taught] * count).count(gold) for count in (0, 4, 40)] == [1, 1, 10]
+    gold, silver = (Example(Sentence.from_forms([form])) for form in "ab")
+    assert [mixed([gold], [silver] * count).count(gold) for count in (0, 4, 40)] == [1, 1, 10]
+
+
+def test_sentences_that_differ_in_a_vowel_sign_or_a_symbol_are_no_duplicates():
+    texts = ["वह आया", "वह आयी", "वह आये", "5 €", "5 $"]
+    sentences = [Sentence.from_forms(text.split()) for text in texts]
+    assert list(without_duplicates(sentences, [])) == sentences

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from udpipe_future.cli.console import spell_options
+from udpipe_future.cli.console import for_terminal
 from udpipe_future.cli.options import Encoding, SingleRoot
 from udpipe_future.support.files import display_name
 from udpipe_future.treebank.checks import read_checked
@@ -24,7 +24,7 @@ def check(
     def report(problem: str) -> None:
         nonlocal problems
         problems += 1
-        print(spell_options(problem))
+        print(for_terminal(problem))
 
     for file in files:
         earlier = problems

@@ -7,12 +7,11 @@ from typing import Annotated
 import typer
 
 from udpipe_future.cli.options import Encoding, SingleRoot
-from udpipe_future.evaluation.terminal import escape_controls, escaped_errors
 from udpipe_future.support.files import require_not_inputs, write_text
+from udpipe_future.support.terminal import escape_controls
 from udpipe_future.treebank.checks import read_treebanks
 
 
-@escaped_errors()
 def compare(
     a: Annotated[str, typer.Argument(metavar="A", help="A CoNLL-U file.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another annotation of the same text.")],

@@ -1,4 +1,4 @@
-"""Messages and progress, which go to standard error."""
+"""How the command line shows messages and progress. Both go to standard error."""
 
 import contextlib
 import logging
@@ -9,28 +9,30 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from udpipe_future.support.progress import Progress
+from udpipe_future.support.terminal import escape_controls
 from udpipe_future.training.config import HYPERPARAMETERS
 
 SECONDS_BETWEEN_LOGGED_UPDATES = 30
 
 
-def spell_options(message: str) -> str:
-    """Rewrite the Python keywords that a message names as flags, so `input="text"` becomes `--input text`."""
+def for_terminal(message: str) -> str:
+    """Spell out a message's control characters, and show its keywords as flags, such as `--input text`."""
 
     def as_flag(match: re.Match[str]) -> str:
         name, value = match[1], match[2].strip('"')
         flag = name if name in HYPERPARAMETERS else name.replace("_", "-")  # Hyperparameters keep the original's names.
         return f"--{flag}" if value in ("", "True") else f"--{flag} {value}"
 
-    return re.sub(r"`([a-z_0-9]+)=([^`\n]*)`", as_flag, message)
+    return re.sub(r"`([a-z_0-9]+)=([^`\n]*)`", as_flag, escape_controls(message))
 
 
 class MessageHandler(logging.Handler):
     """It writes to the current `sys.stderr`, which a progress bar redirects to keep messages above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Print the message, after "warning:" or "error:" if it is one."""
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        print(prefix + spell_options(record.getMessage()), file=sys.stderr, flush=True)
+        print(prefix + for_terminal(record.getMessage()), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
@@ -67,6 +69,8 @@ def show_progress() -> Iterator[Progress]:
 
 
 class _LoggedProgress:
+    """It reports a task's progress and its remaining time as a line of text, now and then."""
+
     def __init__(self) -> None:
         self._starts: dict[str, tuple[float, int]] = {}
         self._logged = time.monotonic()

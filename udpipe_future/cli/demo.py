@@ -1,3 +1,5 @@
+"""The command `demo`."""
+
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +22,7 @@ def demo(
     with tempfile.TemporaryDirectory() as scratch, show_progress() as progress:
         nlp = api.train(output or Path(scratch) / "model", sample.TRAIN, progress=progress, **sample.SMALL_NETWORK)
         gold = api.read(sample.TEST)
-        scores, [sentence, *_] = api.evaluate(gold, nlp(gold)), nlp(SENTENCE)
+        scores = api.evaluate(gold, nlp(gold))
+        sentence = nlp(SENTENCE)[0]
     print(f"Scores on {len(gold)} unseen sentences of the sample, which is made up, easy and model-labelled:\n")
     print(f"{official_table(scores)}\n\n{SENTENCE}\n\n{draw_tree(sentence)}", end="")

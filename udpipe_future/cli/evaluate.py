@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from udpipe_future.cli.options import Encoding, SingleRoot, Threads, Treebanks, treebank_names
-from udpipe_future.evaluation.terminal import escape_controls, escaped_errors
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import require_not_inputs
 from udpipe_future.support.hardware import Hardware
+from udpipe_future.support.terminal import escape_controls
 
 if TYPE_CHECKING:
     from udpipe_future.evaluation.scores import Scores
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@escaped_errors()
 def evaluate(
     gold: Annotated[Path, typer.Argument(metavar="GOLD", help="A CoNLL-U file, or a folder such as a UD release.")],
     system: Annotated[Path, typer.Argument(metavar="SYSTEM", help="A file, or a folder of outputs.")],
@@ -76,7 +75,7 @@ def evaluate(
         first = official_table(report.scores) + "\n" if is_official else table.render(kind)
         print(first, *(each.render(kind) for each in details.values()), sep="\n", end="")
     for name, problem in problems.items():
-        log.error("%s", escape_controls(f"{name} is {problem}"))
+        log.error("%s is %s", name, problem)
     raise typer.Exit(1 if problems else 0)
 
 

@@ -18,7 +18,8 @@ from udpipe_future.cli import check, compare, demo, download, evaluate, import_,
 from udpipe_future.cli.console import MessageHandler
 from udpipe_future.support.errors import InputError
 
-INTERRUPTED, SECONDS_TO_CLEAN_UP = 130, 3
+INTERRUPTED = 130  # Shells expect this exit status after Ctrl-C.
+SECONDS_TO_CLEAN_UP = 3
 
 
 def _show_version(wanted: bool) -> None:
@@ -36,12 +37,24 @@ def _program(
 
 
 def build_app() -> typer.Typer:
+    """Collect all the commands."""
     app = typer.Typer(
-        callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False,
+        callback=_program,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
         rich_markup_mode=None,
-    )  # fmt: skip
-    commands = demo.demo, download.download, check.check, train.train, predict.predict, evaluate.evaluate
-    for command in (*commands, compare.compare, serve.serve):
+    )
+    for command in (
+        demo.demo,
+        download.download,
+        check.check,
+        train.train,
+        predict.predict,
+        evaluate.evaluate,
+        compare.compare,
+        serve.serve,
+    ):
         app.command()(command)
     app.command("import")(import_.import_)
     app.command("ud_parser", context_settings=original.PASS_THROUGH)(original.ud_parser)
@@ -57,15 +70,14 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command. Always ends in `SystemExit`."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8", errors="surrogateescape", newline="\n"
-        )  # CoNLL-U is UTF-8 in any locale.
-    gc.set_threshold(100_000)  # By default, collections would walk the libraries' millions of objects all the time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy has only small products here, and would take all cores.
+    """Run a command, and raise `SystemExit` with its status. Tests pass `arguments`, and stay in their process."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # CoNLL-U is UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+    gc.set_threshold(100_000)  # By default, the garbage collector would walk the libraries' objects all the time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy multiplies only small matrices, and needs no threads.
     logger = logging.getLogger("udpipe_future")
-    logger.handlers, logger.propagate = [MessageHandler()], False
+    logger.handlers = [MessageHandler()]
+    logger.propagate = False
     logger.setLevel(logging.INFO)
     if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
@@ -73,7 +85,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         try:
             build_app()(arguments, prog_name="udpipe-future")
         finally:
-            sys.stdout.flush()  # At exit, a failure would be a traceback.
+            sys.stdout.flush()  # If Python flushed it at exit, a failure would be shown as a traceback.
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except InputError as error:
@@ -83,13 +95,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             logger.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
-        if arguments is None:  # What could not be written must not be tried again.
+        if arguments is None:  # At exit, Python would try again to write what is left, and fail again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(1)
 
 
 def _interrupt(*_: object) -> None:
-    """Native code may swallow the exception or keep us waiting. Ending without a clean-up loses nothing."""
+    """Handle Ctrl-C. Native code may swallow the exception or keep us waiting, so a timer ends the process anyway.
+
+    That loses nothing, since every job survives a kill.
+    """
     timer = threading.Timer(SECONDS_TO_CLEAN_UP, os._exit, [INTERRUPTED])
     timer.daemon = True
     timer.start()

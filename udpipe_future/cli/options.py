@@ -1,6 +1,5 @@
 """Options that mean the same in every command."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,14 +10,6 @@ from udpipe_future.support.hardware import Device, Precision
 from udpipe_future.support.reading import read_lines
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.formats import InputFormat
-
-
-def _hide_gpus(device: Device) -> Device:
-    """TensorFlow takes memory on each one that it sees, whether it computes there or not."""
-    if device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-    return device
-
 
 Encoding = Annotated[str, typer.Option("--encoding", help="Encoding of the input files.")]
 InputOption = Annotated[
@@ -33,9 +24,7 @@ Language = Annotated[
     str | None,
     typer.Option("--language", help="Language code, such as hu. By default, from a UD file's name."),
 ]
-DeviceOption = Annotated[
-    Device, typer.Option("--device", callback=_hide_gpus, help="Where to compute. auto: a GPU if there is one.")
-]
+DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute. auto: a GPU if there is one.")]
 Threads = Annotated[int | None, typer.Option("--threads", min=1, help="CPU threads. By default, all available.")]
 PrecisionOption = Annotated[
     Precision,
@@ -58,15 +47,17 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is al
 
 
 def repeatable(name: str, metavar: str, help: str) -> Any:
+    """Declare an option that may be given several times."""
     return typer.Option(name, metavar=metavar, help=f"{help} May be repeated.")
 
 
 def split_caches(options: list[str] | None) -> list[list[str]]:
-    """Each option belongs to one file, and a comma joins that file's caches, unless it is part of a name."""
+    """Return the caches of each file. An option belongs to one file, and commas join its caches unless in a name."""
     return [[option] if Path(option).is_file() else option.split(",") for option in options or ()]
 
 
 def treebank_names(option: str | None) -> list[str]:
+    """Read the value of `--treebanks`, which is either the names themselves or a file that lists them."""
     text = "".join(read_lines(option)) if option and "," not in option and Path(option).is_file() else option or ""
     names = text.replace(",", " ").split()
     if option is not None and not names:

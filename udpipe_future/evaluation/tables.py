@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from udpipe_future.evaluation.terminal import escape_controls
+from udpipe_future.support.terminal import escape_controls
 
 TableFormat = Literal["table", "tsv", "latex", "markdown"]
 Cell = str | int | float | None  # A float is a share from 0 to 1, and is shown as a percentage.

@@ -7,7 +7,6 @@ tells the next run whether the partial work is of use to it. When the job succee
 
 import contextlib
 import json
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,12 +22,17 @@ Description = Mapping[str, Any]  # Everything that decides a job's result, as JS
 
 
 @contextlib.contextmanager
-def locked(folder: Path, result: object, *, wait: bool = False) -> Iterator[None]:
+def locked(folder: Path, result: object, *, wait: bool = False, mode: int = 0o777) -> Iterator[None]:
     """Create the folder and hold its lock. If another job holds it, wait, or raise an error that names `result`."""
-    try:
-        lock = FileLock(folder / LOCK).acquire(timeout=-1 if wait else 0)
-    except Timeout:
-        raise InputError(f"Another job is writing {result}") from None
+    lock = None
+    while not lock:
+        folder.mkdir(mode=mode, parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / LOCK).acquire(timeout=-1 if wait else 0)
+        except Timeout:
+            raise InputError(f"Another job is writing {result}") from None
+        except FileNotFoundError:  # The job that we waited for has finished, and has removed the folder.
+            continue
     with lock:
         yield
 
@@ -47,14 +51,16 @@ def is_locked(folder: Path) -> bool:
 @contextlib.contextmanager
 def work_folder(folder: Path, result: Path, *, wait: bool = False) -> Iterator[Path]:
     """Yield the locked folder for the work on `result`. It stays only after a failure that leaves work to resume."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Partial work is private, since its result may be.
-    with locked(folder, result, wait=wait), writing(result):
+    with locked(folder, result, wait=wait, mode=0o700), writing(result):  # The work is private, as the result may be.
         try:
             yield folder
             discard_work(folder)
         finally:
             if not partial_work(folder):
-                shutil.rmtree(folder, ignore_errors=True)
+                with contextlib.suppress(OSError):  # Once the lock's file is gone, the next job may have moved in.
+                    remove(folder / DESCRIPTION)
+                    remove(folder / LOCK)
+                    folder.rmdir()
 
 
 def partial_work(folder: Path) -> list[Path]:

@@ -34,12 +34,14 @@ class FollowSchedule(keras.callbacks.Callback):
         self.step = self.first_step = first_step
 
     def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
+        """Set the rate of the step that is about to run."""
         self.model.optimizer.learning_rate.assign(self.schedule.rate(self.step))
         if self.step > self.first_step:  # The first step includes tracing, which would spoil the estimate.
             self.progress("training batches", self.step, self.schedule.steps)
         self.step += 1
 
     def on_train_end(self, logs: Logs | None = None) -> None:
+        """Report the last step."""
         self.progress("training batches", self.step, self.schedule.steps)
 
 
@@ -62,13 +64,16 @@ class EndOfEpoch(keras.callbacks.Callback):
         self.keep_best = keep_best
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        """Start the clock, since the record has each epoch's seconds."""
         self.started = time.monotonic()
 
     def on_train_batch_end(self, batch: int, logs: Logs) -> None:
+        """End the epoch at once if the loss is not finite. `on_epoch_end` then raises the error."""
         if not math.isfinite(logs["loss"]):
-            self.model.stop_training = True  # The epoch ends at once, in the error below.
+            self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        """Refuse an epoch that has diverged. Otherwise score it, save it and log it."""
         state = self.state
         seconds = time.monotonic() - self.started
         if not (math.isfinite(logs["loss"]) and all(np.isfinite(each).all() for each in self.model.trainable_weights)):
@@ -112,6 +117,7 @@ class TensorBoardLog(keras.callbacks.Callback):
         self.state = state
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        """Write the epoch's values as one file of events."""
         values = {f"train/{name}": value for name, value in logs.items()}
         values["train/learning_rate"] = self.model.optimizer.learning_rate.numpy()
         for name, scores in self.state.history[-1]["dev"].items():

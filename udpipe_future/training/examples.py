@@ -58,6 +58,7 @@ class FromExamples(VectorSource):
         self.records = records
 
     def vectors(self, sentences: Sequence[Sentence], first: int) -> list[Floats]:
+        """Read the vectors of the examples at these places, of which `sentences` are copies."""
         return [example.vectors() for example in self._examples[first : first + len(sentences)]]
 
 

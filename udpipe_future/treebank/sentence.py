@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from udpipe_future.treebank.svg import tree_html
 
 EMPTY = "_"
-ANNOTATION_COLUMNS = ("lemma", "upos", "xpos", "feats", "head", "deprel")
 MULTIWORD_TOKEN = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 
 

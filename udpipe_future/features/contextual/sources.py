@@ -36,12 +36,14 @@ class FromCaches(VectorSource):
         self.records = tuple(cache.record for cache in caches)
 
     def vectors(self, sentences: Sequence[Sentence], first: int) -> list[Floats]:
+        """Read the sentences' vectors, and refuse those that were made for other sentences."""
         return [
             joined([cache.vectors_of(sentence, index) for cache in self.caches])
             for index, sentence in enumerate(sentences, first)
         ]
 
     def require_length(self, count: int, source: str) -> None:
+        """Refuse caches that have more sentences than the input."""
         for cache in self.caches:
             cache.require_length(count, source)
 
@@ -55,6 +57,7 @@ class FromEmbedders(VectorSource):
         self.records = tuple(embedder.record for embedder in embedders)
 
     def vectors(self, sentences: Sequence[Sentence], first: int = 0) -> list[Floats]:
+        """Compute the sentences' vectors. Their place in the input does not matter."""
         by_embedder = [
             embed_rounded(embedder, [forms_for(sentence, embedder.record.options) for sentence in sentences])
             for embedder in self.embedders

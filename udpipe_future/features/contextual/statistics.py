@@ -16,8 +16,10 @@ from udpipe_future.features.contextual.rows import column_ranges, joined
 
 MIN_WORDS = 20  # Fewer words say too little about their encoder.
 MIN_STANDARD_ERRORS = 5  # Another order must fit better by so many standard errors.
-MIN_AGREEMENT = 0.25  # See `resembles`.
-MAX_SIZE_RATIO = 4
+# `resembles` explains the agreement. Among four BERT-like encoders, the same one had at least 0.2 on any language or
+# odd text, and another one at most 0.1 on running text.
+MIN_AGREEMENT = 0.18
+MAX_SIZE_RATIO = 4  # The same encoder's vectors are never so many times larger or smaller than in training.
 
 
 class VectorStatistics(NamedTuple):

@@ -1,0 +1,8 @@
+"""A form, a sent_id or a file's name can hold an escape sequence. This module keeps terminals from obeying it."""
+
+import re
+
+
+def escape_controls(text: str) -> str:
+    """Spell out all control characters but line breaks, as in `\\u001b`. This spelling is also valid in JSON."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", text)
