@@ -20,15 +20,16 @@ def serving(needs):
         allowed = allowed or access.Access("127.0.0.1")
         server = serving.make_server(allowed.guard(app.create_app(served, limits.Limits(**options))))
         with serving.listen("127.0.0.1", 0) as listener:
-            with httpx.Client(base_url=serving.address_of(listener), timeout=60, trust_env=False) as client:
-                thread = threading.Thread(target=server.run, args=([listener],))
-                thread.start()
-                client.catalogue = served
-                try:
-                    yield client
-                finally:
-                    server.should_exit = True
-            thread.join()
+            client = httpx.Client(base_url=serving.address_of(listener), timeout=60, trust_env=False)
+            client.catalogue = served
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield client
+            finally:
+                client.close()
+                server.should_exit = True
+                thread.join()
 
     return start
 

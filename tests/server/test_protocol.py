@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from udpipe_future import sample
+from udpipe_future.server.limits import Limits
 from udpipe_future.treebank.conllu import parse_conllu
 
 TEXT = "The  dog sleeps.\r\n\r\nA z\u0307ubr waits."
@@ -219,7 +220,8 @@ def test_the_command_is_local_logs_no_text_and_finishes_its_requests_when_stoppe
         assert "secret" not in child.stderr.read()
 
 
-def test_the_load_test_times_each_kind_of_load(serving, model, cli):
+def test_the_load_test_times_each_kind_of_load(serving, model, cli, monkeypatch):
+    monkeypatch.setattr(Limits, "body_bytes", 100_000)  # The load test sends a request of this size.
     with serving([model]) as client:
         status, out, _ = cli("load-test", sample.TEST, client.base_url, "--clients", 2, "--seconds", 0.2)
     assert status == 0
