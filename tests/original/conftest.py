@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,3 +39,26 @@ def golden(shared, treebank):
 def reference(request):
     """Each of the two sets of reference files in turn."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def release(bundled, tmp_path):
+    """The bundled UDPipe 2 model, laid out as in ÚFAL's releases: a shared folder, and a link for each treebank."""
+    paths = {name: tmp_path / f"release/{name}-ud-2.17-251125.model" for name in ("en_all", "en_plain", "en_odd")}
+    shutil.copytree(bundled.udpipe2 / "model", paths["en_all"])
+    for name in ("en_plain", "en_odd"):
+        paths[name].symlink_to(paths["en_all"].name)
+    return paths
+
+
+@pytest.fixture
+def imported(cli, tmp_path):
+    """Import one of the original's models, and return the new folder."""
+
+    def run(source, *options):
+        folder = tmp_path / f"imported-{source.name}"
+        result = cli("import", source, folder, *options)
+        assert result.status == 0, result.err
+        return folder
+
+    return run

@@ -20,19 +20,6 @@ def predicted(cli, tmp_path):
     return predict
 
 
-@pytest.fixture
-def imported(cli, tmp_path):
-    """Import one of the original's models, and return the new folder."""
-
-    def run(source, *options):
-        folder = tmp_path / f"imported-{source.name}"
-        result = cli("import", source, folder, *options)
-        assert result.status == 0, result.err
-        return folder
-
-    return run
-
-
 def test_futures_predictions_are_reproduced(reference, imported, predicted):
     model = imported(reference.future / "a", "--train", reference.train)
     output = predicted(model, reference.test, "--cache", reference.future / "contextual-test.npz")
@@ -53,7 +40,10 @@ def test_futures_other_architectures_are_reproduced(bundled, imported, predicted
 
 def test_udpipe2s_predictions_are_reproduced(reference, imported, predicted):
     folder = reference.udpipe2
-    output = predicted(imported(folder / "model"), folder / "input.conllu", "--cache", folder / "input.conllu.npz")
+    # Where a sentence names no variant, the original's command line takes the first.
+    first_variant = {"en_tiny": "en_plain", "lt_hse": "lt_hse"}[reference.code]
+    model = imported(folder / "model", "--variant", first_variant)
+    output = predicted(model, folder / "input.conllu", "--cache", folder / "input.conllu.npz")
     assert output == (folder / "predicted.conllu").read_bytes()
 
 
@@ -66,7 +56,8 @@ def test_udpipe2s_other_decodings_are_reproduced(bundled, imported, predicted, t
     else:
         options = json.loads((source / "options.json").read_bytes())
         (source / "options.json").write_text(json.dumps(options | {"single_root": 0}))
-    output = predicted(imported(source), folder / "input.conllu", "--cache", folder / "input.conllu.npz")
+    model = imported(source, "--variant", "en_plain")
+    output = predicted(model, folder / "input.conllu", "--cache", folder / "input.conllu.npz")
     assert output == (folder / f"predicted-{name}.conllu").read_bytes()
     assert output != (folder / "predicted.conllu").read_bytes()
 

@@ -1,164 +1,232 @@
-import dataclasses
-import gzip
+"""The command `import`: what it stores beside the weights, and what it refuses."""
+
 import json
 import pickle
 import random
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
 
-from udpipe_future import load, read
-from udpipe_future.features.contextual.cache import Cache
-from udpipe_future.original.importing import Supplements, import_model
-from udpipe_future.original.weights import read_checkpoint
+import udpipe_future
+from udpipe_future.original import udpipe2
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.support.hardware import Hardware
-from udpipe_future.training.config import TrainingConfig
-from udpipe_future.training.examples import Example, batch_of
+from udpipe_future.pipeline.options import Options
 from udpipe_future.treebank.conllu import format_conllu
 
 
-@pytest.fixture(scope="module")
-def future(shared):
-    return shared / "golden/future"
+@pytest.fixture
+def annotation(cli, bundled):
+    """Annotate the bundled test file, whose sentences name no variant."""
+
+    def predict(model, *options):
+        result = cli("predict", model, bundled.test, "--cache", bundled.future / "contextual-test.npz", *options)
+        assert result.status == 0, result.err
+        return result.out
+
+    return predict
+
+
+@pytest.fixture
+def refusal(cli, tmp_path):
+    """Run an import that must fail and leave nothing behind, and return its message."""
+
+    def run(source, *options):
+        result = cli("import", source, tmp_path / "refused", *options)
+        assert result.status == 1
+        assert not (tmp_path / "refused").exists()
+        return result.err
+
+    return run
+
+
+def model_txt(*variants):
+    return "".join(f"english:{name}-ud-2.17-251125 en_all.model {name} https://example.org\n" for name in variants)
+
+
+@pytest.mark.parametrize(
+    ("source", "in_model_txt", "options"),
+    [
+        ("en_odd", [], []),
+        ("en_odd", ["en_plain"], []),
+        ("en_all", ["en_odd"], []),
+        ("en_all", [], ["--variant", "en_odd"]),
+        ("en_plain", ["en_plain"], ["--variant", "en_odd"]),
+    ],
+)
+def test_the_default_variant_comes_from_the_option_the_name_or_model_txt(
+    imported, annotation, release, source, in_model_txt, options
+):
+    if in_model_txt:
+        (release["en_all"] / "MODEL.txt").write_text(model_txt(*in_model_txt))
+    model = imported(release[source], *options)
+    by_default = annotation(model)
+    assert by_default == annotation(model, "--variant", "en_odd")
+    assert by_default != annotation(model, "--variant", "en_plain")
+
+
+def test_a_shared_model_tokenizes_although_its_first_variant_has_no_tokenizer(imported, release):
+    (release["en_all"] / "en_plain.tokenizer").unlink()
+    nlp = udpipe_future.load(imported(release["en_odd"]))
+    assert nlp.tokenizer(Options()).split("The mice sing.")
+
+
+@pytest.mark.parametrize(
+    ("in_model_txt", "options"), [([], []), (["en_plain", "en_odd"], []), (["en_odd"], ["--variant", "en_gum"])]
+)
+def test_an_undecided_or_unknown_variant_is_refused_with_the_choices(refusal, release, in_model_txt, options):
+    if in_model_txt:
+        (release["en_all"] / "MODEL.txt").write_text(model_txt(*in_model_txt))
+    message = refusal(release["en_all"], *options)
+    assert "--variant" in message
+    assert "en_plain, en_odd" in message
+
+
+def test_tokenizers_and_licences_come_along(cli, imported, bundled, release):
+    (release["en_all"].parent / "LICENSE").write_text("Terms of the release")
+    folder = imported(release["en_odd"])
+    model = load_model(folder)
+    assert model.tokenizers == {path.stem: path.read_bytes() for path in release["en_all"].glob("*.tokenizer")}
+    assert "CC BY-NC-SA" in model.notice
+    assert "Terms of the release" in model.notice
+    assert "--cache" in cli("predict", folder, bundled.test).err
+
+
+def test_a_whole_release_is_refused_with_the_advice_to_pick_a_model(cli, refusal, bundled, release, tmp_path):
+    top = release["en_all"].parent
+    with tarfile.open(tmp_path / "release.tar.gz", "w:gz") as archive:
+        archive.add(top, top.name)
+    assert "Unpack it" in refusal(tmp_path / "release.tar.gz")
+    assert "*.model" in refusal(tmp_path / "release.tar.gz")
+    assert "*.model" in refusal(top)
+    assert "*.model" in cli("udpipe2", top, "--predict", "--predict_input", bundled.test).err
 
 
 @pytest.fixture(scope="module")
-def imported(future, treebank, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("imported")
-    for name in "ab":
-        import_model(future / name, folder / name, Supplements(train=treebank("lt_hse", "train")))
+def narrow_bert(tiny_bert, tmp_path_factory):
+    """A BERT with random weights, whose vectors are as wide as those that the bundled checkpoints read."""
+    import transformers
+
+    folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp("narrow") / "bert")
+    config = transformers.BertConfig.from_pretrained(folder, hidden_size=5, num_attention_heads=1, num_hidden_layers=12)
+    transformers.BertModel(config).save_pretrained(folder)
     return folder
 
 
 @pytest.fixture
-def udpipe2_copy(shared, tmp_path):
-    copy = shutil.copytree(shared / "golden/udpipe2/model", tmp_path / "source", copy_function=shutil.copyfile)
-    copy.chmod(0o755)
-    return copy
+def narrow_hub(narrow_bert, monkeypatch):
+    """Let that BERT stand for every published encoder, and so also for the one that the bundled model names."""
+    monkeypatch.setattr(udpipe2, "WEMBEDDING_DIM", 5)
+    monkeypatch.setattr("udpipe_future.embeddings.bert.embedder.locate", lambda *_: narrow_bert)
 
 
-@pytest.mark.parametrize("name", ["a", "ensemble"])
-def test_futures_predictions_are_reproduced_byte_for_byte(cli, imported, future, treebank, tmp_path, name):
-    others = ["--ensemble", imported / "b"] if name == "ensemble" else []
-    cache, output = future / "contextual-test.npz", tmp_path / "out.conllu"
-    cli(
-        "predict",
-        imported / "a",
-        treebank("lt_hse", "test"),
-        "--cache",
-        cache,
-        "--decoding",
-        "original",
-        "-o",
-        output,
-        *others,
-    )
-    assert output.read_bytes() == (future / f"predicted-{name}.conllu").read_bytes()
+@pytest.mark.usefixtures("narrow_hub")
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["bert:FacebookAI/xlm-roberta-base"],
+        ["bert:google-bert/bert-base-multilingual-uncased@layers=6-8"],
+        ["bert:{folder}@layers=6-8"],
+        ["bert"],
+        ["bert", "--language", "zh"],
+        ["bert", "--language", "ja"],
+    ],
+    ids=" ".join,
+)
+def test_another_encoder_than_a_udpipe2_model_names_is_refused(refusal, release, narrow_bert, options):
+    message = refusal(release["en_odd"], "--contextual", options[0].format(folder=narrow_bert), *options[1:])
+    assert "was trained with bert:google-bert/bert-base-multilingual-uncased@layers=9-12" in message
 
 
-def test_udpipe2s_predictions_are_reproduced_byte_for_byte(cli, shared, tmp_path):
-    golden, model = shared / "golden/udpipe2", tmp_path / "model"
-    assert cli("import", golden / "model", model).status == 0
-    cli(
-        "predict",
-        model,
-        golden / "input.conllu",
-        "--cache",
-        golden / "input.conllu.npz",
-        "--decoding",
-        "original",
-        "-o",
-        tmp_path / "out",
-    )
-    assert (tmp_path / "out").read_bytes() == (golden / "predicted.conllu").read_bytes()
-    loaded = load_model(model)
-    assert loaded.tokenizers["mr_ufal"] == (golden / "model/mr_ufal.tokenizer").read_bytes()
-    assert "CC BY-NC-SA" in loaded.notice
-    assert "--cache" in cli("predict", model, golden / "input.conllu").err
+@pytest.mark.usefixtures("narrow_hub")
+@pytest.mark.parametrize("options", [["bert:google-bert/bert-base-multilingual-uncased"], ["bert", "--language", "hu"]])
+def test_the_encoder_that_a_udpipe2_model_names_is_accepted(imported, release, options):
+    [record] = load_model(imported(release["en_odd"], "--contextual", *options)).config.contextual
+    assert record.name == "google-bert/bert-base-multilingual-uncased"
+    assert record.weights
 
 
-def test_probabilities_equal_the_originals(imported, future, treebank):
-    [network] = load(imported / "a").start()
-    model, sentences = load_model(imported / "a"), read(treebank("lt_hse", "test"))
-    with Cache(future / "contextual-test.npz") as cache, np.load(future / "probabilities-a.npz") as golden:
-        for index in range(10):
-            inputs = model.featurizer.inputs([sentences[index]], [cache[index]])
-            targets = model.featurizer.targets([sentences[index]], ["HEAD"])
-            scores = network.score(inputs)
-            scores["DEPREL"] = network.label(scores, inputs["lengths"], targets["HEAD"])
-            del scores["states"]
-            assert len(scores) == 6
-            for name, log_probs in scores.items():
-                np.testing.assert_allclose(np.exp(log_probs), golden[f"{index}/{name}"], rtol=0, atol=1e-5)
+def test_a_local_folder_is_taken_for_a_copy_of_the_named_encoder(
+    cli, imported, bundled, release, narrow_bert, monkeypatch
+):
+    monkeypatch.setattr(udpipe2, "WEMBEDDING_DIM", 5)
+    model = imported(release["en_odd"], "--contextual", f"bert:{narrow_bert}")
+    result = cli("predict", model, bundled.test)
+    assert result.status == 0, result.err
+    assert result.out.count("\n\n") == 28
 
 
-def test_twenty_training_steps_equal_the_originals(cpu, imported, future, treebank):
-    model, steps = load_model(imported / "a"), json.loads((future / "steps.json").read_bytes())
-    config = dataclasses.replace(model.config, network=dataclasses.replace(model.config.network, dropout=0.0))
-    model = dataclasses.replace(model, config=config)
-    from udpipe_future.training.fit import as_dataset, compile_trainer, new_network
-
-    sentences, network = read(treebank("lt_hse", "train")), new_network(model, cpu, 0)
-
-    with Cache(future / "contextual-train.npz") as cache:
-        batches = [
-            batch_of(model, [Example(sentences[i], [cache], i) for i in indices], network.models.trainer.input)
-            for indices in steps["batches"]
-        ]
-    trainer = compile_trainer(network, TrainingConfig(), 1e-3)
-    history = trainer.fit(as_dataset(network, batches.__iter__), epochs=20, steps_per_epoch=1, shuffle=False, verbose=0)
-    np.testing.assert_allclose(history.history["loss"], steps["losses"], rtol=0, atol=5e-6)
-    expected = read_checkpoint(future / "a-after-steps/checkpoint-inference-last", model.config.network, Hardware())
-    del expected["arc_biaffine/head_bias"]  # It cancels in the softmax, so Adam only amplifies rounding noise.
-    for name, weights in expected.items():
-        np.testing.assert_allclose(network.get_weights()[name], weights, rtol=0, atol=1e-4, err_msg=name)
+def test_an_encoder_of_another_width_is_refused(refusal, bundled, tiny_bert):
+    assert "24-wide" in refusal(bundled.future / "a", "--contextual", f"bert:{tiny_bert}")
 
 
-@pytest.mark.parametrize("kept", [0, 20])
-def test_a_reordered_training_file_is_refused(cli, future, treebank, tmp_path, kept):
-    sentences = read(treebank("lt_hse", "train"))
+def test_overwriting_a_trained_model_leaves_nothing_of_its_training(cli, bundled, release, tiny, tmp_path):
+    folder = tmp_path / "model"
+    sizes = tiny[: tiny.index("--tokenizer")]
+    assert cli("udpipe2", folder, "--train", bundled.train, "--dev", bundled.test, *sizes).status == 0
+    assert {"training.json", "logs", "log"} <= {path.name for path in folder.iterdir()}
+    assert cli("import", bundled.future / "gru", folder, "--overwrite").status == 0
+    assert {path.name for path in folder.iterdir()} == {"config.json", "vocabularies.json", "weights.npz", "NOTICE"}
+
+
+def test_importing_in_place_keeps_the_originals_log(cli, release):
+    (release["en_odd"] / "log").write_text("The original's log")
+    assert cli("import", release["en_odd"], release["en_odd"], "--overwrite").status == 0
+    assert (release["en_odd"] / "log").read_text() == "The original's log"
+
+
+def shuffled_from(train, share, folder):
+    """Write a copy of the training file in which only the first `share` of the sentences are in their places."""
+    sentences = udpipe_future.read(train)
+    kept = int(share * len(sentences))
     sentences[kept:] = random.Random(0).sample(sentences[kept:], len(sentences) - kept)
-    (tmp_path / "train.conllu").write_text(format_conllu(sentences), encoding="utf-8")
-    status, _, err = cli("import", future / "a", tmp_path / "model", "--train", tmp_path / "train.conllu")
-    assert (status, "same order" in err, (tmp_path / "model").exists()) == (1, True, False)
+    (folder / "train.conllu").write_text(format_conllu(sentences), encoding="utf-8")
+    return folder / "train.conllu"
 
 
-def test_another_or_no_training_file_is_refused(cli, future, treebank, tmp_path):
-    assert "is not the file" in cli("import", future / "a", tmp_path / "m", "--train", treebank("lt_hse", "dev")).err
-    assert "with --train" in cli("import", future / "a", tmp_path / "m").err
+def test_a_reordered_training_file_is_refused(refusal, reference, tmp_path):
+    assert "same order" in refusal(reference.future / "a", "--train", shuffled_from(reference.train, 0, tmp_path))
+
+
+@pytest.mark.parametrize("share", [0.02, 0.25])
+def test_a_training_file_that_is_in_order_only_at_first_is_refused(refusal, golden, tmp_path, share):
+    """The bundled training file has too few rare words to show this."""
+    assert "same order" in refusal(golden.future / "a", "--train", shuffled_from(golden.train, share, tmp_path))
+
+
+def test_the_training_files_cache_must_fit_and_then_exposes_other_vectors(cli, imported, refusal, bundled, tmp_path):
+    test_cache = bundled.future / "contextual-test.npz"
+    assert "does not fit" in refusal(bundled.future / "a", "--train-cache", test_cache)
+
+    model = imported(bundled.future / "a", "--train-cache", bundled.future / "contextual-train.npz")
+    with np.load(test_cache) as vectors:
+        np.savez(tmp_path / "other.npz", *(10 * array for array in vectors.values()))
+    assert cli("predict", model, bundled.test, "--cache", test_cache).status == 0
+    assert "another encoder" in cli("predict", model, bundled.test, "--cache", tmp_path / "other.npz").err
+
+
+def test_the_embedder_of_a_future_checkpoint_is_stored(cli, imported, bundled, narrow_bert):
+    model = imported(bundled.future / "a", "--contextual", f"bert:{narrow_bert}")
+    result = cli("predict", model, bundled.test)
+    assert result.status == 0, result.err
+
+
+def test_another_or_no_training_file_is_refused(refusal, bundled, tmp_path):
+    assert "is not the file" in refusal(bundled.future / "gru", "--train", bundled.test)
+    assert "with --train" in refusal(shutil.copytree(bundled.future / "gru", tmp_path / "moved"))
 
 
 @pytest.mark.parametrize(
     "payload", [pickle.dumps(print), b"cbuiltins\ngetattr\n(Vx\nVupper\ntR."], ids=["global", "getattr"]
 )
-def test_a_pickle_that_names_anything_else_is_refused(cli, udpipe2_copy, tmp_path, payload):
-    (udpipe2_copy / "mappings.pickle").write_bytes(payload)
-    assert "not allowed" in cli("import", udpipe2_copy, tmp_path / "model").err
+def test_a_pickle_that_names_anything_else_is_refused(refusal, release, payload):
+    (release["en_odd"] / "mappings.pickle").write_bytes(payload)
+    assert "not allowed" in refusal(release["en_odd"])
 
 
-def test_a_dictionary_is_refused_unless_waived_and_table_and_roots_are_kept(cli, shared, udpipe2_copy, tmp_path):
-    golden, options = shared / "golden/udpipe2", json.loads((udpipe2_copy / "options.json").read_bytes())
-    (udpipe2_copy / "options.json").write_text(json.dumps(options | {"morphodita": "cs.dict", "single_root": 0}))
-    assert "MorphoDiTa" in cli("import", udpipe2_copy, tmp_path / "m").err
-    cli("import", udpipe2_copy, tmp_path / "m", "--without-dictionary")
-
-    classes = load_model(tmp_path / "m").vocabularies.classes
-    table = np.zeros((len(classes["UPOS"]), len(classes["FEATS"])), bool)
-    table[:, 7] = True
-    with gzip.open(udpipe2_copy / "consistent_feats.table", "wb") as stream:
-        np.save(stream, table)
-    cli("import", udpipe2_copy, tmp_path / "m", "--without-dictionary", "--overwrite")
-    cli(
-        "predict",
-        tmp_path / "m",
-        golden / "input.conllu",
-        "--cache",
-        golden / "input.conllu.npz",
-        "-o",
-        tmp_path / "out",
-    )
-    sentences = read(tmp_path / "out")
-    assert {word.feats for sentence in sentences for word in sentence.words} == {classes["FEATS"].values[7]}
-    assert max(sum(word.head == 0 for word in sentence.words) for sentence in sentences) > 1
+def test_a_model_with_a_dictionary_is_refused_unless_the_user_waives_it(imported, refusal, release):
+    options = release["en_odd"] / "options.json"
+    options.write_text(json.dumps(json.loads(options.read_bytes()) | {"morphodita": "cs.dict"}))
+    assert "MorphoDiTa" in refusal(release["en_odd"])
+    imported(release["en_odd"], "--without-dictionary")

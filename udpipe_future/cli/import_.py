@@ -1,31 +1,37 @@
+"""The command `import`. The module's name has an underscore because `import` is a keyword of Python."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from udpipe_future.cli.options import (
-    DeviceOption,
-    Encoding,
-    Language,
-    Overwrite,
-    Threads,
-    repeatable,
-    split_caches,
-)
+from udpipe_future.cli.options import DeviceOption, Encoding, Language, Overwrite, Threads, repeatable, split_caches
 from udpipe_future.support.hardware import Hardware
 
 
 def import_(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A UDPipe 2 model, or UDPipe-Future's logdir.")],
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="SOURCE", help="A *.model folder of UDPipe 2, or the logdir of a UDPipe-Future run."),
+    ],
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The folder to write.")],
-    train: Annotated[Path | None, typer.Option(metavar="FILE", help="A Future checkpoint's training file.")] = None,
-    word_vectors: Annotated[Path | None, typer.Option(metavar="NPZ", help="Its word vectors, if it had any.")] = None,
+    variant: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The default treebank of a UDPipe 2 model that several treebanks share."),
+    ] = None,
+    train: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The file that a UDPipe-Future checkpoint was trained on.")
+    ] = None,
+    word_vectors: Annotated[
+        Path | None, typer.Option(metavar="NPZ", help="The word vectors that the checkpoint was trained with.")
+    ] = None,
     train_cache: Annotated[
         str | None,
-        typer.Option(metavar="NPZ", help="The training file's caches, for a sharper check of the fit."),
+        typer.Option(metavar="NPZ", help="The training file's caches. They let the model recognize wrong caches."),
     ] = None,
     contextual: Annotated[
-        list[str] | None, repeatable("--contextual", "EMBEDDER", "What made its caches, in their order.")
+        list[str] | None,
+        repeatable("--contextual", "EMBEDDER", "The embedders of the model's contextual vectors, in their order."),
     ] = None,
     tokenizer: Annotated[Path | None, typer.Option(metavar="FILE", help="A .udpipe tokenizer to add.")] = None,
     without_dictionary: Annotated[
@@ -39,17 +45,18 @@ def import_(
     threads: Threads = None,
 ) -> None:
     """Convert a model of UDPipe-Future or UDPipe 2."""
-    from udpipe_future.original.importing import Supplements, import_model
+    from udpipe_future.original.importing import ImportOptions, import_model
 
-    given = Supplements(
+    options = ImportOptions(
         train=train,
-        train_caches=split_caches([train_cache])[0] if train_cache else (),
         word_vectors=word_vectors,
-        contextual=contextual or (),
-        tokenizer=tokenizer,
-        without_dictionary=without_dictionary,
-        language=language,
+        train_cache=split_caches([train_cache])[0] if train_cache else (),
         encoding=encoding,
+        variant=variant,
+        without_dictionary=without_dictionary,
+        contextual=contextual or (),
+        language=language,
+        tokenizer=tokenizer,
         hardware=Hardware(device=device, threads=threads),
     )
-    import_model(source, model, given, overwrite)
+    import_model(source, model, options, overwrite)

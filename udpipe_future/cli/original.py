@@ -1,8 +1,10 @@
+"""The commands `ud_parser` and `udpipe2`, which take the command lines of the two original programs."""
+
 import typer
 
 from udpipe_future.cli.console import show_progress
 
-# The original's own parser reads everything, `--help` too.
+# With these settings, Typer leaves all arguments, even `--help`, to the parsers in `original/arguments.py`.
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 
 

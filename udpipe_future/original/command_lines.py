@@ -1,19 +1,21 @@
-"""The original's two command lines, translated into our training and prediction."""
+"""The commands `ud_parser` and `udpipe2`, which run the original programs' command lines on our implementation.
 
-import argparse
-import dataclasses
+Python callers never come here, so the messages name the original's flags.
+"""
+
 import datetime
 import glob
+from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from udpipe_future.features.contextual.embedder import EmbedderRecord
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.original.arguments import future_parser, hyperparameters, udpipe2_parser
 from udpipe_future.original.fit_check import require_fit
 from udpipe_future.original.future import future_model
-from udpipe_future.original.udpipe2 import OPTIONS, udpipe2_model, wembedding_record
+from udpipe_future.original.udpipe2 import OPTIONS, refuse_whole_release, udpipe2_model, wembedding_record
 from udpipe_future.pipeline.file_plan import Formats, plan_files
 from udpipe_future.pipeline.files import predict_files
 from udpipe_future.pipeline.folder import CONFIG, UNFINISHED, load_model, require_free
@@ -30,98 +32,113 @@ from udpipe_future.training.tokenizers import NO_TOKENIZER
 from udpipe_future.training.train import resolve_preset
 from udpipe_future.training.trainer import Trainer, is_interrupted
 from udpipe_future.training.treebanks import Split, read_splits, warn_of_likely_mistakes
+from udpipe_future.treebank.sentence import Sentence
 
 
 def run_ud_parser(arguments: Sequence[str], progress: Progress) -> None:
+    """Train or predict as UDPipe-Future's `ud_parser.py` does with these arguments."""
     flags = future_parser().parse_args(arguments)
-    prefixes = [Path(prefix) for prefix in flags.checkpoint.split(";") if prefix]
-    if flags.predict and not prefixes:
-        raise InputError("--predict needs --checkpoint")
-    if not flags.predict and len(prefixes) > 1:
-        raise InputError("Training can start from one --checkpoint only")
-    models = [_future_checkpoint(prefix, flags) for prefix in prefixes]
     caches = flags.elmo.split(",") if flags.elmo else []
     if flags.predict:
-        _predict(models, flags, caches, Options(decoding="original"), progress)
+        _predict(_load_checkpoints(flags), flags, caches, Options(decoding="original"), progress)
         return
 
+    if ";" in flags.checkpoint:
+        raise InputError("Training can start from one --checkpoint only")
+    initial = _load_checkpoints(flags).models[0] if flags.checkpoint else None
+    trainer = _trainer("paper", flags, initial, progress)
+    if flags.embeddings and not initial:
+        trainer = replace(trainer, word_vectors=WordVectors.read_npz(flags.embeddings))
     splits = {}
-    for split in ("train", "dev", "test"):
-        path = f"{flags.basename}-ud-{split}.conllu"
-        if split != "dev" or Path(path).exists():
-            splits[split] = Split([path], [[f"{prefix}-{split}.npz" for prefix in caches]] if caches else [])
-    name = f"{flags.exp or 'ud_parser'}-{datetime.datetime.now():%Y-%m-%d_%H%M%S}"
-    labels = [f"{split.capitalize()}," for split in splits if split != "train"]
-    trainer = _trainer("paper", flags, models[0] if models else None, progress)
-    if flags.embeddings and not models:
-        trainer = dataclasses.replace(trainer, word_vectors=WordVectors.read_npz(flags.embeddings))
-    _train(Path(flags.logdir or Path("logs", name)), trainer, splits, flags, labels)
+    for name in ("train", "dev", "test"):
+        path = f"{flags.basename}-ud-{name}.conllu"
+        if name != "dev" or Path(path).exists():
+            splits[name] = Split([path], [[f"{prefix}-{name}.npz" for prefix in caches]] if caches else [])
+    folder = Path(flags.logdir or f"logs/{flags.exp or 'ud_parser'}-{datetime.datetime.now():%Y-%m-%d_%H%M%S}")
+    _train(folder, trainer, splits, flags)
+    _write_log(folder, ["Dev,", "Test,"] if "dev" in splits else ["Test,"])
 
 
 def run_udpipe2(arguments: Sequence[str], progress: Progress) -> None:
+    """Train or predict as UDPipe 2's `udpipe2.py` does with these arguments."""
     flags = udpipe2_parser().parse_args(arguments)
-    folder, mode = Path(flags.model), (flags.predict or "").lower()
+    folder = Path(flags.model)
+    mode = (flags.predict or "").lower()
     without_dictionary = "no_morphodita" in mode or "no_tagging" in mode
     if flags.morphodita and not without_dictionary:
         raise InputError("--morphodita cannot be honoured: MorphoDiTa dictionaries are not supported")
     if flags.predict:
-        if (folder / CONFIG).exists() or not (folder / OPTIONS).exists():
-            model = load_model(folder)
-        else:
-            model = udpipe2_model(folder, _hardware(flags), without_dictionary)
+        pipeline = _load_folder(folder, flags, without_dictionary)
         options = Options(decoding="original", tag="no_tagging" not in mode, parse="no_parsing" not in mode)
-        _predict([model], flags, _caches_beside(flags.predict_input or ""), options, progress)
+        _predict(pipeline, flags, _caches_beside(flags.predict_input or ""), options, progress)
         return
 
     if not flags.train:
         raise InputError("Give --train, or --predict")
-    dev, test = ([_labelled(source) for source in sources] for sources in (flags.dev, flags.test))
-    paths = {"train": [flags.train], "dev": [path for _, path in dev], "test": [path for _, path in test]}
-    has_caches = bool(_caches_beside(flags.train))
-    splits = {name: Split(own, list(map(_caches_beside, own)) if has_caches else []) for name, own in paths.items()}
-    labels = [f"Dev {label}" for label, _ in dev] + [f"Test {label}" for label, _ in test]
-    assumed = wembedding_record(flags.wembedding_model, 768)
-    _train(folder, _trainer("udpipe2", flags, None, progress), splits, flags, labels, assumed)
+    dev = list(map(_label_and_path, flags.dev))
+    test = list(map(_label_and_path, flags.test))
+    files = {"train": [flags.train], "dev": [path for _, path in dev], "test": [path for _, path in test]}
+    has_caches = _caches_beside(flags.train)
+    splits = {
+        name: Split(paths, list(map(_caches_beside, paths)) if has_caches else []) for name, paths in files.items()
+    }
+    _train(folder, _trainer("udpipe2", flags, None, progress), splits, flags, flags.wembedding_model)
+    _write_log(folder, [f"Dev {label}" for label, _ in dev] + [f"Test {label}" for label, _ in test])
 
 
-def _future_checkpoint(prefix: Path, flags: argparse.Namespace) -> Model:
-    """Scripts name `LOGDIR/checkpoint-inference-last`, also where LOGDIR is now one of our models."""
+def _load_checkpoints(flags: Namespace) -> Pipeline:
+    """Load the models that `ud_parser --checkpoint` names, and check the original's against the training file."""
+    loaded = [_load_checkpoint(Path(prefix), flags) for prefix in flags.checkpoint.split(";") if prefix]
+    if not loaded:
+        raise InputError("--predict needs --checkpoint")
+    pipeline = Pipeline([model for model, _ in loaded], _hardware(flags))
+    for number, (model, sentences) in enumerate(loaded):
+        if sentences:
+            require_fit(model, pipeline.start()[number], sentences)
+    return pipeline
+
+
+def _load_checkpoint(prefix: Path, flags: Namespace) -> tuple[Model, list[Sentence]]:
+    """Return a model, and the training sentences that its vocabularies were rebuilt from, if they had to be."""
+    # Scripts name `LOGDIR/checkpoint-inference-last` even where we have trained one of our models into LOGDIR.
     for folder in (prefix, prefix.parent):
         if (folder / CONFIG).exists() and not Path(f"{prefix}.index").exists():
-            return load_model(folder)
-    train = f"{flags.basename}-ud-train.conllu"
-    model, sentences = future_model(prefix, vars(flags), train, flags.embeddings, _hardware(flags), flags.encoding)
-    require_fit(model, Pipeline([model], _hardware(flags)).start()[0], sentences)
-    return model
+            return load_model(folder), []
+    return future_model(prefix, vars(flags), f"{flags.basename}-ud-train.conllu", _hardware(flags))
 
 
-def _predict(
-    models: Sequence[Model],
-    flags: argparse.Namespace,
-    caches: Sequence[str],
-    options: Options,
-    progress: Progress,
-) -> None:
+def _load_folder(folder: Path, flags: Namespace, without_dictionary: bool) -> Pipeline:
+    """Load the model that `udpipe2` is given, which may be one of the original's or one of ours."""
+    if (folder / OPTIONS).exists() and not (folder / CONFIG).exists():
+        model = udpipe2_model(folder, _hardware(flags), without_dictionary)
+    else:
+        refuse_whole_release(folder)
+        model = load_model(folder)
+    if flags.single_root is not None:
+        network = replace(model.config.network, single_root=bool(flags.single_root))
+        model = replace(model, config=replace(model.config, network=network))
+    return Pipeline([model], _hardware(flags))
+
+
+def _predict(pipeline: Pipeline, flags: Namespace, caches: Sequence[str], options: Options, progress: Progress) -> None:
+    """Annotate `--predict_input`. A flag that contradicts the shape of a trained network is an error."""
     if not flags.predict_input:
         raise InputError("--predict needs --predict_input")
-    chosen = []
-    for model in models:
-        network = model.config.network
-        for name, value in hyperparameters(vars(flags)).items():
-            is_choice = name in NOT_IN_WEIGHTS or (name, value) == ("parse", 0)
-            if not is_choice and getattr(network, name, value) != value:
-                raise InputError(f"--{name} {value} cannot be honoured: {model.name} has {getattr(network, name)}")
-        if getattr(flags, "single_root", None) is not None:
-            network = dataclasses.replace(network, single_root=bool(flags.single_root))
-        chosen.append(dataclasses.replace(model, config=dataclasses.replace(model.config, network=network)))
-    options = dataclasses.replace(options, parse=options.parse and flags.parse != 0)
+    given = hyperparameters(vars(flags))
+    if given.get("parse") == 0:  # Any model can leave out parsing.
+        options = replace(options, parse=False)
+        del given["parse"]
+    for model in pipeline.models:
+        for name, trained in vars(model.config.network).items():
+            if name not in NOT_IN_WEIGHTS and given.get(name, trained) != trained:
+                raise InputError(f"--{name} {given[name]} cannot be honoured: {model.name} has {trained}")
     formats = Formats(input="conllu", encoding=flags.encoding)
     tasks = plan_files([flags.predict_input], flags.predict_output, formats, [caches] if caches else [])
-    pipeline = Pipeline(chosen, _hardware(flags))
     predict_files(pipeline, tasks, options, formats, overwrite=flags.overwrite, progress=progress)
 
 
-def _trainer(preset: str, flags: argparse.Namespace, initial: Model | None, progress: Progress) -> Trainer:
+def _trainer(preset: str, flags: Namespace, initial: Model | None, progress: Progress) -> Trainer:
+    """Set up the training of a preset. Neither original program trains a tokenizer."""
     return Trainer(
         preset=resolve_preset(preset, hyperparameters(vars(flags)), initial),
         hardware=_hardware(flags),
@@ -131,16 +148,9 @@ def _trainer(preset: str, flags: argparse.Namespace, initial: Model | None, prog
     )
 
 
-def _train(
-    folder: Path,
-    trainer: Trainer,
-    splits: dict[str, Split],
-    flags: argparse.Namespace,
-    labels: Sequence[str],
-    assumed: EmbedderRecord | None = None,
-) -> None:
-    """Train, and also write the original's `log`. `assumed` is what a single cache holds, if it does not say."""
-    # Scripts often prepare the folder, with tokenizers or a log of their own.
+def _train(folder: Path, trainer: Trainer, splits: dict[str, Split], flags: Namespace, encoder: str = "") -> None:
+    """Train into the folder. `encoder` is wembedding_service's name for what the caches hold, if they do not say."""
+    # Scripts often prepare the folder, with tokenizers or a log of their own, so only a model there is an obstacle.
     holds_model = any((folder / name).exists() for name in (CONFIG, UNFINISHED, OPTIONS, "checkpoint"))
     overwrite = flags.overwrite or not holds_model
     resume = flags.resume or (not overwrite and is_interrupted(folder))
@@ -148,28 +158,34 @@ def _train(
     single_root = trainer.preset.network.single_root
     treebanks = read_splits(splits, initial=trainer.initial, encoding=flags.encoding, single_root=single_root)
     warn_of_likely_mistakes(treebanks, partial=False)
+    trainer = replace(trainer, input_names={name: split.paths for name, split in splits.items()})
     with open_data(treebanks, [], trainer.hardware, initial=trainer.initial) as data:
-        if assumed and data.records == (EmbedderRecord(dim=assumed.dim),):
-            data = dataclasses.replace(data, records=(assumed,))
-        trainer = dataclasses.replace(trainer, input_names={name: split.paths for name, split in splits.items()})
+        if len(data.records) == 1 and not data.records[0].kind:
+            data = replace(data, records=(wembedding_record(encoder, data.records[0].dim),))
         trainer.train(folder, data, resume=resume, overwrite=overwrite)
-    lines = [
-        f"{label} epoch {epoch['epoch_in_stage']}, lr {epoch['rate']}, "
-        + ", ".join(f"{metric}: {100 * value:.2f}" for metric, value in scores.items())
-        for epoch in record.read(folder)["history"]
-        for label, scores in zip(labels, [*epoch["dev"].values(), *epoch["test"].values()], strict=True)
-    ]
-    write_text(folder / "log", "".join(f"{line}\n" for line in lines))
+
+
+def _write_log(folder: Path, labels: Sequence[str]) -> None:
+    """Write the file `log`, from which the original's scripts read scores. Each dev and test file has a label."""
+    lines = []
+    for epoch in record.read(folder)["history"]:
+        for label, scores in zip(labels, [*epoch["dev"].values(), *epoch["test"].values()], strict=True):
+            figures = ", ".join(f"{metric}: {100 * value:.2f}" for metric, value in scores.items())
+            lines.append(f"{label} epoch {epoch['epoch_in_stage']}, lr {epoch['rate']}, {figures}\n")
+    write_text(folder / "log", "".join(lines))
 
 
 def _caches_beside(path: str) -> list[str]:
+    """Find the caches of a file as UDPipe 2 does, by the pattern `FILE*.npz`."""
     return sorted(glob.glob(f"{glob.escape(path)}*.npz"))  # noqa: PTH207
 
 
-def _labelled(source: str) -> tuple[str, str]:
-    label, colon, path = source.partition(":")
-    return (label, path) if colon and not Path(source).exists() else ("", source)
+def _label_and_path(argument: str) -> tuple[str, str]:
+    """Split `[LABEL:]FILE`. The name of an existing file may have a colon of its own."""
+    label, colon, path = argument.partition(":")
+    return (label, path) if colon and not Path(argument).exists() else ("", argument)
 
 
-def _hardware(flags: argparse.Namespace) -> Hardware:
+def _hardware(flags: Namespace) -> Hardware:
+    """Limit the threads to `--threads`. As in TensorFlow, 0 sets no limit."""
     return Hardware(threads=min(flags.threads, available_cores()) if flags.threads > 0 else None)

@@ -1,16 +1,18 @@
-"""Telling whether rebuilt vocabularies are really a checkpoint's.
+"""Checking that the vocabularies rebuilt from a training file are those that a UDPipe-Future checkpoint learned.
 
-A reordered training file gives the same sizes but other ids. Two signs show it, and neither blames a
-model for merely being weak.
+The original numbers words and classes by their first occurrence. A reordered training file therefore gives
+vocabularies of the right sizes but with other ids, and the model would then mislabel words without any error.
+We tag a sample of the file, and look for two signs of wrong ids.
 """
 
+import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats, Ints
-from udpipe_future.features.vocabulary import ROOT
+from udpipe_future.features.vocabulary import ROOT, UNKNOWN
 from udpipe_future.pipeline.model import Model
 from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.errors import InputError
@@ -18,75 +20,72 @@ from udpipe_future.treebank.sentence import Sentence
 
 SAMPLE_SENTENCES = 300
 MAX_OVERCONFIDENCE = 0.1
-MIN_STANDARD_ERRORS = 4
 REBALANCING_ROUNDS = 10
-MIN_PART = 30  # Words.
+MIN_STANDARD_ERRORS = 2.5
 
 
-def require_fit(
-    model: Model,
-    runtime: Runtime,
-    sentences: Sequence[Sentence],
-    vectors_at: Callable[[list[int]], list[Floats]] | None = None,
-) -> None:
-    """`vectors_at` gives the contextual input of some training sentences. Without it, zeros stand in."""
-    indices = sorted(set(np.linspace(0, len(sentences) - 1, SAMPLE_SENTENCES).astype(int).tolist()))
-    sample = [sentences[index] for index in indices]
-    width = model.sizes.contextual
-    zeros = [np.zeros((len(sentence.words), width), np.float32) for sentence in sample]
-    inputs = model.featurizer.inputs(sample, vectors_at(indices) if vectors_at else zeros)
+def sample_of(sentences: Sequence[Sentence]) -> slice:
+    """Return the slice that picks evenly spread sentences of a training file."""
+    return slice(None, None, math.ceil(len(sentences) / SAMPLE_SENTENCES))
+
+
+def require_fit(model: Model, runtime: Runtime, sentences: Sequence[Sentence], vectors: Sequence[Floats] = ()) -> None:
+    """Refuse a model whose ids do not fit its training sentences.
+
+    `vectors` are the contextual vectors of the sentences that `sample_of` picks. Without them, zeros stand in.
+    """
+    sample = sentences[sample_of(sentences)]
+    zeros = [np.zeros((len(sentence.words), model.sizes.contextual), np.float32) for sentence in sample]
+    inputs = model.featurizer.inputs(sample, vectors or zeros)
     targets = model.featurizer.targets(sample, model.config.network.tag_names)
     scores = runtime.score(inputs)
+    form_ids = inputs["form_ids"]
+    scores_as_unknown = runtime.score(inputs | {"form_ids": np.where(form_ids == ROOT, form_ids, UNKNOWN)})
+
+    # A word that occurs once gets its id where it stands, so the later ones suffer from any earlier change of order.
     counts = Counter(form for sentence in sentences for form in sentence.forms)
-    once = [counts[form] == 1 for sentence in sample for form in sentence.forms]
-    judged = scores
-    if blind := width and not vectors_at:
-        judged = {name: _rebalanced(scores[name], gold) for name, gold in targets.items()}
-    if sign := _overconfidence(judged, targets) or _late_forms_are_strangers(
-        model, runtime, inputs, scores, targets, once
-    ):
+    rare_words = np.flatnonzero([counts[form] == 1 for sentence in sample for form in sentence.forms])
+    late_rare_words = rare_words[len(rare_words) // 2 :]
+
+    is_overconfident = _is_overconfident(scores, targets, rebalance=model.sizes.contextual > 0 and not vectors)
+    if is_overconfident or _is_misled(scores, scores_as_unknown, targets, late_rare_words):
         raise InputError(
-            f"The vocabularies of {sample[0].source} do not fit {model.name}: on a sample of that file, {sign}. "
-            "Give the very file that it was trained on, with its sentences in the same order."
-            + (" If it is that file, `import` with --train-cache or --contextual can tell." if blind else "")
+            f"The vocabularies of {sample[0].source} do not fit {model.name}: they give its words or tags other ids "
+            "than it learned. Give the very file that it was trained on, with its sentences in the same order. "
+            "If this is that file, check any `contextual=` or `train_cache=`, or leave them out."
         )
 
 
-def _rebalanced(log_probs: Floats, gold: Ints) -> Floats:
-    """Shifted until each class is predicted as often as it occurs, since zeros as input favour odd ones."""
-    shares = np.log((np.bincount(gold, minlength=log_probs.shape[1]) + 1e-3) / len(gold))
-    for _ in range(REBALANCING_ROUNDS):
-        log_probs = log_probs + (shares - np.log(np.exp(log_probs).mean(axis=0) + 1e-30)).astype(np.float32)
-        log_probs -= np.log(np.exp(log_probs).sum(axis=1, keepdims=True))
-    return log_probs
-
-
-def _overconfidence(scores: Arrays, targets: Arrays) -> str | None:
-    """On its own training data a model is right as often as it claims. With other class ids it is not."""
+def _is_overconfident(scores: Arrays, targets: Arrays, rebalance: bool) -> bool:
+    """Tell whether the model is right less often than its probabilities say. That shows wrong ids of common tags."""
     for output, gold in targets.items():
-        accuracy, confidence = np.mean(scores[output].argmax(axis=1) == gold), np.exp(scores[output].max(axis=1)).mean()
-        if confidence - accuracy > MAX_OVERCONFIDENCE:
-            return f"its {output} is {accuracy:.0%} right, though it is {confidence:.0%} sure"
-    return None
+        probs = _rebalanced(scores[output], gold) if rebalance else np.exp(scores[output])  # [words, classes]
+        if probs.max(axis=1).mean() - np.mean(probs.argmax(axis=1) == gold) > MAX_OVERCONFIDENCE:
+            return True
+    return False
 
 
-def _late_forms_are_strangers(
-    model: Model, runtime: Runtime, inputs: Arrays, scores: Arrays, targets: Arrays, once: list[bool]
-) -> str | None:
-    """If only the file's beginning is in order, the common classes fit, but later forms get others' embeddings.
+def _rebalanced(log_probs: Floats, gold: Ints) -> Floats:
+    """Return the probabilities [words, classes], rescaled until each class is expected as often as it occurs.
 
-    Giving each form its neighbour's id then harms the early forms, and makes no difference to the late ones.
+    Zeros in place of BERT's vectors bias a model towards some classes, and that alone would look like overconfidence.
     """
-    if not (model.config.network.we_dim and targets):
-        return None
-    ids = inputs["form_ids"]
-    swapped = runtime.score(inputs | {"form_ids": np.where(ids > ROOT + 1, ids - 1, ids)})
-    rows = np.arange(len(once))
-    harm = np.sum([scores[name][rows, gold] - swapped[name][rows, gold] for name, gold in targets.items()], axis=0)
-    harm = harm[once]  # Forms that occur once have learned equally much, wherever in the file they are.
-    for split in np.linspace(MIN_PART, len(harm) - MIN_PART, 20).astype(int) if len(harm) > 2 * MIN_PART else ():
-        early, late = harm[:split], harm[split:]
-        error = np.sqrt(early.var() / len(early) + late.var() / len(late))
-        if late.mean() < early.mean() / 4 and early.mean() - late.mean() > MIN_STANDARD_ERRORS * error:
-            return "it knows the words of the beginning, and not the later ones"
-    return None
+    counts = np.bincount(gold, minlength=log_probs.shape[1]) + 1e-3
+    probs: Floats = np.exp(log_probs) + 1e-20  # The small constants prevent a division by zero.
+    for _ in range(REBALANCING_ROUNDS):
+        probs *= counts / probs.sum(axis=0)
+        probs /= probs.sum(axis=1, keepdims=True)
+    return probs
+
+
+def _is_misled(scores: Arrays, scores_as_unknown: Arrays, targets: Arrays, words: Ints) -> bool:
+    """Tell whether these words are tagged significantly worse with their own word embeddings than with `<unk>`'s.
+
+    That shows a file which is in order only up to some point. Its common tags have the right ids, so the model is not
+    overconfident, but its later words get the embeddings of other words.
+    """
+    gains = np.zeros(len(words))  # Each is what a word's own embedding adds to the log-probability of its gold tags.
+    for output, gold in targets.items():
+        gains += (scores[output] - scores_as_unknown[output])[words, gold[words]]
+    # If the gains were only noise around zero, their norm would be the standard error of their sum.
+    return bool(gains.sum() < -MIN_STANDARD_ERRORS * np.linalg.norm(gains))

@@ -1,4 +1,7 @@
-"""A checkpoint of UDPipe-Future as one of our models. Its vocabularies are rebuilt from the training file."""
+"""Reading a checkpoint of UDPipe-Future as one of our models.
+
+The checkpoint holds only weights. Like the original, we rebuild its vocabularies from the file that it was trained on.
+"""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -24,31 +27,31 @@ CHECKPOINT = "checkpoint-inference-last"
 
 
 def future_model(
-    prefix: Path, flags: Mapping[str, Any], train: PathLike, word_vectors: PathLike | None, hardware: Hardware,
-    encoding: str = "utf-8",
-) -> tuple[Model, list[Sentence]]:  # fmt: skip
-    """The model, and its training sentences as it saw them."""
+    prefix: Path, flags: Mapping[str, Any], train: PathLike, hardware: Hardware
+) -> tuple[Model, list[Sentence]]:
+    """Return the model, and its training sentences as the original read them, for `fit_check.require_fit`.
+
+    `prefix` is the path of the checkpoint's files without their suffixes, and `flags` are those of `ud_parser`.
+    """
     preset = PRESETS["paper"].with_hyperparameters(hyperparameters(flags))
-    length = preset.training.max_sentence_len
-    sentences = [dataclasses.replace(s, words=s.words[:length], variant="") for s in read_conllu(train, encoding)]
-    vectors = WordVectors.read_npz(word_vectors) if word_vectors else None
+    # UDPipe-Future cuts long training sentences before it numbers their words, and it has no variants.
+    sentences = [
+        dataclasses.replace(sentence, words=sentence.words[: preset.training.max_sentence_len], variant="")
+        for sentence in read_conllu(train, flags["encoding"])
+    ]
+    word_vectors = WordVectors.read_npz(flags["embeddings"]) if flags["embeddings"] else None
     weights = read_checkpoint(prefix, preset.network, hardware)
     vocabularies = _original_vocabularies(sentences)
     _require_sizes(vocabularies, weights, f"{train} is not the file that {prefix} was trained on")
 
-    rest = _pretrained_width(weights, preset.network) - (vectors.dim if vectors else 0)
-    if rest < 0 or (rest and not flags.get("elmo")):
-        raise InputError(f"{prefix} was trained with other word vectors: their width differs by {abs(rest)}")
-    config = ModelConfig(
-        network=preset.network,
-        contextual=(EmbedderRecord(dim=rest),) if rest else (),
-        faithful=True,
-        empty_lemmas=True,
-    )
+    contextual_dim = _frozen_input_dim(weights, preset.network) - (word_vectors.dim if word_vectors else 0)
+    if contextual_dim < 0 or (contextual_dim and not flags["elmo"]):
+        raise InputError(f"{prefix} was trained with other word vectors: their width differs by {abs(contextual_dim)}")
+    contextual = (EmbedderRecord(dim=contextual_dim),) if contextual_dim else ()
     model = Model(
-        config=config,
+        config=ModelConfig(network=preset.network, contextual=contextual, faithful=True, empty_lemmas=True),
         vocabularies=vocabularies,
-        word_vectors=vectors,
+        word_vectors=word_vectors,
         weights=weights,
         name=str(prefix),
         notice=f"Imported from the UDPipe-Future checkpoint {prefix.name}, whose terms still apply.\n",
@@ -57,35 +60,41 @@ def future_model(
 
 
 def _original_vocabularies(sentences: Sequence[Sentence]) -> Vocabularies:
-    """The original does not normalize, and takes a value spelled like a reserved name for that name."""
+    """Number the values as the original does: without Unicode normalization, and with no new id for `<unk>`."""
     built = Vocabularies.build(sentences, normalize=str)
-
-    def unreserved(values: Vocabulary) -> Vocabulary:
-        return Vocabulary(value for value in values.real_values if value not in RESERVED)
-
-    forms = unreserved(built.forms)
-    classes = {name: unreserved(values) for name, values in built.classes.items()}
+    forms = _without_reserved_names(built.forms)
+    classes = {name: _without_reserved_names(vocabulary) for name, vocabulary in built.classes.items()}
     return dataclasses.replace(built, forms=forms, characters=Vocabulary("".join(forms.real_values)), classes=classes)
 
 
+def _without_reserved_names(vocabulary: Vocabulary) -> Vocabulary:
+    return Vocabulary(value for value in vocabulary.real_values if value not in RESERVED)
+
+
 def _require_sizes(vocabularies: Vocabularies, weights: Arrays, problem: str) -> None:
-    expected = {"forms": ("word_embedding/embeddings", vocabularies.forms)}
-    expected["characters"] = "character_embedding/embeddings", vocabularies.characters
-    expected |= {f"{name} classes": (f"{name}_output/bias", values) for name, values in vocabularies.classes.items()}
-    for what, (name, values) in expected.items():
-        if name in weights and len(weights[name]) != len(values):
-            raise InputError(f"{problem}: it gives {len(values)} {what}, and the checkpoint has {len(weights[name])}")
+    """Refuse vocabularies whose sizes differ from those of the checkpoint's embeddings and output layers."""
+    checks = [
+        ("forms", vocabularies.forms, "word_embedding/embeddings"),
+        ("characters", vocabularies.characters, "character_embedding/embeddings"),
+        *((f"{name} classes", classes, f"{name}_output/bias") for name, classes in vocabularies.classes.items()),
+    ]
+    for what, vocabulary, name in checks:
+        if name in weights and len(weights[name]) != len(vocabulary):
+            raise InputError(f"{problem}: it gives {len(vocabulary)} {what}, but the model has {len(weights[name])}")
 
 
-def _pretrained_width(weights: Arrays, config: NetworkConfig) -> int:
-    """Of word vectors and contextual input together: what the first layer reads beyond the learned inputs."""
-    characters = 2 * config.cle_dim
-    learned = characters if config.we_dim == characters else characters + config.we_dim
+def _frozen_input_dim(weights: Arrays, config: NetworkConfig) -> int:
+    """Return the total width of the word vectors and the contextual vectors, which no flag of the original states.
+
+    It is the input width of the first layer, less that of the learned word and character-level embeddings.
+    """
+    characters_dim = 2 * config.cle_dim
+    # The two learned embeddings are summed if they are equally wide, and concatenated otherwise.
+    learned_dim = characters_dim if config.we_dim == characters_dim else characters_dim + config.we_dim
     first_tag = next(iter(config.tag_names), "")
-    readers = {
-        "shared_rnn_0/forward/kernel": 0,
-        "tagger_rnn_0/forward/kernel": 0,
-        f"{first_tag}_hidden_0/kernel": 0,
-        f"{first_tag}_output/kernel": characters if first_tag == "LEMMAS" else 0,
-    }
-    return next(len(weights[name]) - extra for name, extra in readers.items() if name in weights) - learned
+    for layer in ("shared_rnn_0/forward", "tagger_rnn_0/forward", f"{first_tag}_hidden_0"):
+        if f"{layer}/kernel" in weights:
+            return len(weights[f"{layer}/kernel"]) - learned_dim
+    if first_tag == "LEMMAS":  # The lemmatizer's output layer reads the character-level embedding a second time.
+        learned_dim += characters_dim
+    return len(weights[f"{first_tag}_output/kernel"]) - learned_dim

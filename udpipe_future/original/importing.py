@@ -1,111 +1,166 @@
-"""Converting either original's model into a model folder."""
+"""The work of the command `import`: converting a model of either original program into one of our model folders."""
 
-import dataclasses
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import msgspec
+import numpy as np
 
 from udpipe_future.features.arrays import Floats
 from udpipe_future.features.contextual import matching
-from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
+from udpipe_future.features.contextual.embedder import EmbedderRecord, EmbedderRequest, load_embedder
+from udpipe_future.features.contextual.loading import EmbedderLoader
 from udpipe_future.features.contextual.sources import FromEmbedders, open_caches
+from udpipe_future.features.contextual.statistics import VectorStatistics
 from udpipe_future.original.arguments import future_parser
-from udpipe_future.original.fit_check import require_fit
+from udpipe_future.original.fit_check import require_fit, sample_of
 from udpipe_future.original.future import CHECKPOINT, future_model
-from udpipe_future.original.udpipe2 import OPTIONS, notices_in, udpipe2_model
-from udpipe_future.pipeline.folder import require_free, save_model, writing_model
+from udpipe_future.original.udpipe2 import OPTIONS, notices_in, refuse_whole_release, udpipe2_model
+from udpipe_future.pipeline.folder import TRAINING_RECORD, require_free, save_model, writing_model
 from udpipe_future.pipeline.model import Model
-from udpipe_future.pipeline.pipeline import Pipeline
+from udpipe_future.runtime.protocol import Runtime
+from udpipe_future.runtime.starting import start_runtime
 from udpipe_future.support.errors import InputError
-from udpipe_future.support.files import PathLike
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.reading import read_lines
 from udpipe_future.training.examples import Example
 from udpipe_future.training.tokenizers import read_tokenizer
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.names import language_of
+from udpipe_future.treebank.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Supplements:
-    """What the original's files do not say."""
+class ImportOptions:
+    """The options by which the user supplies what the original's files do not say."""
 
-    train: PathLike | None = None
-    train_caches: Sequence[PathLike] = ()
-    word_vectors: PathLike | None = None
-    contextual: Sequence[str] = ()
-    tokenizer: PathLike | None = None
-    without_dictionary: bool = False
-    language: str | None = None
-    encoding: str = "utf-8"
-    hardware: Hardware = field(default_factory=Hardware)
+    # These are for UDPipe-Future. By default, the two files are looked for where the checkpoint's `cmd` names them.
+    train: Path | None  # The file that the checkpoint was trained on.
+    word_vectors: Path | None
+    train_cache: Sequence[str]  # The contextual vectors of the training file.
+    encoding: str  # The encoding of the training file.
+
+    # These are for UDPipe 2.
+    variant: str | None  # The default variant of a model that several treebanks share.
+    without_dictionary: bool  # Whether to accept a model whose MorphoDiTa dictionary we cannot use.
+
+    # These are for both.
+    contextual: Sequence[str]  # The embedders of the model's contextual vectors, in their order.
+    language: str | None  # It decides which encoder a bare name such as `bert` stands for.
+    tokenizer: Path | None
+    hardware: Hardware
 
 
-def import_model(source: Path, folder: Path, given: Supplements, overwrite: bool = False) -> None:
+def import_model(source: Path, folder: Path, options: ImportOptions, overwrite: bool = False) -> None:
+    """Convert `source`, which is a model folder of UDPipe 2, or a checkpoint of UDPipe-Future or its folder."""
     require_free(folder, overwrite)
-    if (source / OPTIONS).exists():
-        if given.train or given.word_vectors or given.train_caches:
-            raise InputError(f"{source} is a UDPipe 2 model, which needs no training file and has no word vectors")
-        model = udpipe2_model(source, given.hardware, given.without_dictionary)
-        model = _with_embedders(model, given, given.language)
-    else:
-        model = _import_future(source, given)
-    if given.tokenizer:
-        tokenizers = dict.fromkeys(model.vocabularies.variants, read_tokenizer(given.tokenizer))
-        model = dataclasses.replace(model, tokenizers=tokenizers)
-    Pipeline([model], given.hardware).start()  # Building the network checks every shape.
+    model = _import_udpipe2(source, options) if (source / OPTIONS).exists() else _import_future(source, options)
+    if options.tokenizer:
+        model = replace(model, tokenizers=dict.fromkeys(model.vocabularies.variants, read_tokenizer(options.tokenizer)))
     with writing_model(folder, overwrite=overwrite):
+        was_trained_here = (folder / TRAINING_RECORD).exists()
         save_model(model, folder)
+        if was_trained_here:  # The commands `ud_parser` and `udpipe2` write this file, and `save_model` leaves it.
+            (folder / "log").unlink(missing_ok=True)
     if not all(record.kind for record in model.config.contextual):
-        log.warning("The model's embedder is unknown, so `predict` will need --cache. --contextual names it.")
+        log.warning("The model's embedder is unknown, so prediction will need `cache=`. `contextual=` names it.")
     log.info("Saved %s. Its NOTICE has the terms of use.", folder)
 
 
-def _import_future(source: Path, given: Supplements) -> Model:
-    prefix = source / CHECKPOINT if source.is_dir() else source.with_name(source.name.removesuffix(".index"))
-    if not (prefix.parent / "cmd").is_file():
-        raise InputError(f"{source} has neither UDPipe 2's {OPTIONS} nor UDPipe-Future's cmd")
-    flags = vars(future_parser().parse_args("".join(read_lines(prefix.parent / "cmd")).split()))
-    train = given.train or _find(f"{flags['basename']}-ud-train.conllu", prefix, "--train")
-    word_vectors = given.word_vectors or (flags["embeddings"] and _find(flags["embeddings"], prefix, "--word-vectors"))
-    if word_vectors and not flags["embeddings"]:
-        raise InputError(f"{source} was trained without word vectors; leave out --word-vectors")
-    model, sentences = future_model(prefix, flags, train, word_vectors, given.hardware, given.encoding)
-    model = dataclasses.replace(model, notice=model.notice + notices_in(prefix.parent))
-    model = _with_embedders(model, given, given.language or language_of(train))
-
-    pipeline = Pipeline([model], given.hardware, given.contextual)
-
-    def vectors_at(indices: list[int]) -> list[Floats]:
-        with open_caches(given.train_caches) as caches:
-            if not caches:
-                embedders = pipeline.loader.load(model.config.contextual, True, model.name)
-                return FromEmbedders(embedders).vectors([sentences[index] for index in indices])
-            matching.require_fit(model.config.contextual, caches, model.name)
-            for cache in caches.caches:
-                cache.require_made_for(read_conllu(train, given.encoding), str(train))
-            return [Example(sentences[index], caches.caches, index).vectors() for index in indices]
-
-    require_fit(model, pipeline.start()[0], sentences, vectors_at if given.train_caches or given.contextual else None)
+def _import_udpipe2(folder: Path, options: ImportOptions) -> Model:
+    if options.train or options.word_vectors or options.train_cache:
+        raise InputError(f"{folder} is a UDPipe 2 model, which needs no training file and has no word vectors")
+    model = udpipe2_model(folder, options.hardware, options.without_dictionary)
+    variants = model.vocabularies.variants
+    variant = options.variant or model.config.default_variant
+    if variant not in variants and (variant or len(variants) > 1):
+        problem = f"has no variant {variant!r}" if variant else "is shared by several treebanks"
+        raise InputError(f"{folder} {problem}. `variant=` chooses the default among: {', '.join(variants)}")
+    model = replace(model, config=replace(model.config, default_variant=variant))
+    model = _with_embedders(model, options, model.default_variant.partition("_")[0])
+    _start(model, options.hardware)
     return model
 
 
-def _with_embedders(model: Model, given: Supplements, language: str | None) -> Model:
-    if not given.contextual:
-        return model
-    requests = [EmbedderRequest.parse(text, language, faithful=True) for text in given.contextual]
-    records = [load_embedder(request, given.hardware).record for request in requests]
-    if (width := sum(record.dim for record in records)) != model.sizes.contextual:
-        raise InputError(f"--contextual gives {width}-wide vectors, but {model.name} reads {model.sizes.contextual}")
-    return dataclasses.replace(model, config=dataclasses.replace(model.config, contextual=tuple(records)))
+def _import_future(source: Path, options: ImportOptions) -> Model:
+    prefix = source / CHECKPOINT if source.is_dir() else source.with_name(source.name.removesuffix(".index"))
+    command_line = prefix.parent / "cmd"
+    if not command_line.is_file():
+        refuse_whole_release(source)
+        raise InputError(f"{source} has neither UDPipe 2's {OPTIONS} nor UDPipe-Future's cmd")
+    if options.variant:
+        raise InputError(f"{source} is a UDPipe-Future checkpoint, which has no variants; leave out `variant=`")
+    flags = future_parser().parse_args("".join(read_lines(command_line)).split())
+    flags.encoding = options.encoding
+    train = options.train or _find(f"{flags.basename}-ud-train.conllu", prefix, "`train=`")
+    if flags.embeddings:
+        flags.embeddings = options.word_vectors or _find(flags.embeddings, prefix, "`word_vectors=`")
+    elif options.word_vectors:
+        raise InputError(f"{source} was trained without word vectors; leave out `word_vectors=`")
+
+    model, sentences = future_model(prefix, vars(flags), train, options.hardware)
+    model = replace(model, notice=model.notice + notices_in(prefix.parent))
+    model = _with_embedders(model, options, language_of(train))
+    vectors = _sample_vectors(model, sentences, train, options)
+    require_fit(model, _start(model, options.hardware), sentences, vectors)
+    if vectors:  # With their statistics, the model can refuse caches of another encoder or in another order.
+        model = replace(model, vector_statistics=VectorStatistics.of(np.concatenate(vectors)))
+    return model
 
 
 def _find(name: str, prefix: Path, option: str) -> Path:
-    """A file that `cmd` names, relative to here or to a folder above the checkpoint."""
+    """Look for a file that `cmd` names, relative to the working directory or to a folder above the checkpoint."""
     for folder in (Path(), *prefix.resolve().parents[:3]):
         if (folder / name).is_file():
             return folder / name
     raise InputError(f"{prefix.parent} was trained with {name}, which is not here. Give its place with {option}.")
+
+
+def _with_embedders(model: Model, options: ImportOptions, language: str | None) -> Model:
+    """Record the embedders that the user has named. `language` is the model's, as far as its names tell."""
+    if not options.contextual:
+        return model
+    requests = [EmbedderRequest.parse(text, options.language or language, faithful=True) for text in options.contextual]
+    records = tuple(load_embedder(request, options.hardware).record for request in requests)
+    if (dim := sum(record.dim for record in records)) != model.sizes.contextual:
+        raise InputError(f"`contextual=` gives {dim}-wide vectors, but {model.name} reads {model.sizes.contextual}")
+    [known] = model.config.contextual
+    if known.kind and not _is_copy(records[0], known):
+        raise InputError(
+            f"{model.name} was trained with {known}, not with {records[0]}. "
+            "Leave out `contextual=`, or give it a folder with a copy of that encoder."
+        )
+    return replace(model, config=replace(model.config, contextual=records))
+
+
+def _is_copy(given: EmbedderRecord, known: EmbedderRecord) -> bool:
+    """UDPipe 2 stores only its encoder's name, so we take the user's word that a local folder holds that encoder."""
+    if Path(given.name).is_dir():
+        given = msgspec.structs.replace(given, name=known.name)
+    return matching.records_agree(known, given)
+
+
+def _sample_vectors(model: Model, sentences: Sequence[Sentence], train: Path, options: ImportOptions) -> list[Floats]:
+    """Return the contextual vectors of the sentences that `sample_of` picks, if there are caches or embedders."""
+    with open_caches(options.train_cache) as source:
+        if source:
+            matching.require_fit(model.config.contextual, source, model.name)
+            for cache in source.caches:  # A cache holds whole sentences, so we read the file again, without cuts.
+                cache.require_made_for(read_conllu(train, options.encoding), str(train))
+            examples = [Example(sentence, source.caches, index) for index, sentence in enumerate(sentences)]
+            return [example.vectors() for example in examples[sample_of(sentences)]]
+    if not options.contextual:
+        return []
+    loader = EmbedderLoader(hardware=options.hardware, copies=options.contextual)
+    return FromEmbedders(loader.load(model.config.contextual, True, model.name)).vectors(
+        sentences[sample_of(sentences)]
+    )
+
+
+def _start(model: Model, hardware: Hardware) -> Runtime:
+    """Build the model's network. That also checks the shapes of all its weights."""
+    return start_runtime(model.config.network, model.sizes, model.weights, hardware, faithful=True)
