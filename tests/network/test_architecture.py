@@ -171,10 +171,10 @@ def test_known_forms_are_encoded_once_and_unknown_ones_never_mixed_up(model, mon
     loaded = load(model)
     encoded = []
     [network] = loaded.start()
-    predict = network._predict
+    predict = network.run_part
 
     def counting(part, inputs):
-        if part.name == "character_encoder":
+        if part == "character_encoder":
             encoded.extend(inputs["spelling_lengths"].tolist())
         return predict(part, inputs)
 
@@ -182,6 +182,6 @@ def test_known_forms_are_encoded_once_and_unknown_ones_never_mixed_up(model, mon
         return each.start()[0].score(each.models[0].featurizer.inputs([Sentence.from_forms(text.split())]))["UPOS"]
 
     scores(loaded, "The dog zorps")
-    monkeypatch.setattr(network, "_predict", counting)
+    monkeypatch.setattr(network, "run_part", counting)
     np.testing.assert_allclose(*(scores(m, "The dog quickishly") for m in (loaded, load(model))), atol=1e-5)
     assert encoded == [len("quickishly")]

@@ -8,14 +8,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from udpipe_future.features.arrays import Arrays, Floats, Ints
-from udpipe_future.features.vocabulary import UNKNOWN
+from udpipe_future.features.arrays import Arrays
 from udpipe_future.network.architecture import VECTORS, build_models
 from udpipe_future.network.backend import Placement, placed
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.matmul import MatMul
+from udpipe_future.network.parts import NetworkInParts
 from udpipe_future.support.errors import InputError
-from udpipe_future.treebank.outputs import DEPREL
 
 
 def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:
@@ -23,7 +22,15 @@ def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:
     return {name: tf.TensorSpec(tensor.shape, tensor.dtype) for name, tensor in model.input.items()}
 
 
-class Network:
+def variables_by_name(model: keras.Model) -> dict[str, keras.Variable]:
+    """Return the model's variables by their names in a model folder, such as "shared_rnn_0/forward/kernel"."""
+    return {
+        "/".join(part for part in variable.path.split("/") if not part.endswith("_cell")): variable
+        for variable in model.weights
+    }
+
+
+class Network(NetworkInParts):
     """The Keras models with their weights, on one device. Several threads may predict with it at once.
 
     With `training`, the weights may change between calls, and start as random ones unless `weights` are given.
@@ -37,10 +44,8 @@ class Network:
         weights: Mapping[str, Any] | None = None,
         training: bool = False,
     ) -> None:
-        self.config = config
-        self.sizes = sizes
+        super().__init__(config, sizes, training)
         self.placement = placement
-        self.training = training
         matmul = MatMul(placement.products, placement.onednn, fixed_weights=not training)
         # cuDNN has no kernel for the original's GRU, so that stays packed on a GPU too.
         stock_cells = ("LSTM",) if placement.on_gpu else ()
@@ -48,7 +53,6 @@ class Network:
             self.models = build_models(config, sizes, matmul, stock_cells)
         self._traced: dict[str, Any] = {}
         self._lock = threading.Lock()
-        self._clear_cache()
         if weights is not None:
             self.set_weights(weights)
 
@@ -57,54 +61,20 @@ class Network:
         """A phrase that tells where the network runs, such as "the CPU (2 threads, float32)"."""
         return self.placement.description
 
-    def score(self, inputs: Arrays) -> Arrays:
-        """Return log-probabilities of the tags, [words, classes], and of HEAD, [words, 1 + longest].
-
-        The result also holds the vectors that `label` needs.
-        """
-        if self.models.character_encoder:
-            inputs = inputs | {"spellings": self._spellings(inputs)}
-        return self._predict(self.models.scorer, inputs)
-
-    def label(self, scores: Arrays, lengths: Ints, heads: Ints) -> Floats:
-        """Return log-probabilities of DEPREL, [words, classes], given what `score` returned and heads [words]."""
-        inputs = scores | {"heads": heads.astype(np.int32), "lengths": lengths}
-        return self._predict(self.models.labeller, inputs)[DEPREL.name]
-
-    def _spellings(self, inputs: Arrays) -> Floats:
-        """Return the character encoder's vectors, [spellings, dim]. Those of the vocabulary's forms are cached."""
-        ids = inputs["spelling_form_ids"]
-        lengths = inputs["spelling_lengths"]
-        new = ~self._is_cached[ids]
-        vectors = self._cached_spellings[ids]
-        if new.any():
-            characters = {"char_ids": inputs["char_ids"][np.repeat(new, lengths)], "spelling_lengths": lengths[new]}
-            vectors[new] = self._predict(self.models.character_encoder, characters)["spellings"]
-            kept = new & (ids != UNKNOWN) & (not self.training)
-            self._cached_spellings[ids[kept]] = vectors[kept]
-            self._is_cached[ids[kept]] = True  # This comes last, since another thread may be reading.
-        return vectors
-
-    def _clear_cache(self) -> None:
-        self._cached_spellings = np.zeros((self.sizes.forms, 2 * self.config.cle_dim), np.float32)
-        self._is_cached = np.zeros(self.sizes.forms, bool)
-
-    def _predict(self, model: keras.Model, inputs: Arrays) -> Arrays:
+    def run_part(self, part: str, inputs: Arrays) -> Arrays:
         """Run one of the Keras models, which is traced at its first use."""
+        model = getattr(self.models, part)
         with placed(self.placement):
             with self._lock:
-                if model.name not in self._traced:
-                    self._traced[model.name] = _trace(model)
-            outputs = self._traced[model.name]({name: tf.constant(inputs[name]) for name in model.input})
+                if part not in self._traced:
+                    self._traced[part] = trace(model)
+            outputs = self._traced[part]({name: tf.constant(inputs[name]) for name in model.input})
         return {name: np.asarray(tensor) for name, tensor in outputs.items()}
 
     @property
     def variables(self) -> dict[str, keras.Variable]:
-        """The variables by their names in a model folder, such as "shared_rnn_0/forward/kernel"."""
-        return {
-            "/".join(part for part in variable.path.split("/") if not part.endswith("_cell")): variable
-            for variable in self.models.trainer.weights
-        }
+        """The variables by their names in a model folder."""
+        return variables_by_name(self.models.trainer)
 
     def get_weights(self) -> Arrays:
         """Return a copy of each variable's value, by name."""
@@ -122,10 +92,10 @@ class Network:
             variable.assign(value)
         if not self.training:
             self._traced.clear()  # The traced functions hold the old weights.
-            self._clear_cache()
+            self.clear_cache()
 
 
-def _trace(model: keras.Model) -> Any:
+def trace(model: keras.Model) -> Any:
     """Trace the model for prediction, with its logits turned into log-probabilities."""
 
     @tf.function(input_signature=[input_signature(model)], autograph=False, jit_compile=False)

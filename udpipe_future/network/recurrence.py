@@ -105,6 +105,13 @@ class GRUCell:
 CELLS: dict[str, Cell] = {"LSTM": LSTMCell(), "GRU": GRUCell()}
 
 
+def split_into_blocks(cell: Cell, tensor: Tensor) -> Tensors:
+    """Split the columns of a kernel, or of projected inputs, into the cell's blocks."""
+    units = tensor.shape[1] // sum(cell.gates_per_block)
+    widths = [gates * units for gates in cell.gates_per_block]
+    return tf.split(tensor, widths, axis=1) if len(widths) > 1 else [tensor]
+
+
 def scan(cell: str, inputs: Tensor, recurrent_kernel: Any, running: Tensor, matmul: MatMul) -> Tensor:
     """Run a cell over projected inputs [rows, gates × units], and return its outputs [rows, units].
 
@@ -114,8 +121,9 @@ def scan(cell: str, inputs: Tensor, recurrent_kernel: Any, running: Tensor, matm
 
     def forward(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, Tensors]:
         with matmul.precomputing():
-            blocks = [matmul.lay_out(block) for block in loops.split_into_blocks(kernel)]
-        outputs, history = loops.forward(inputs, blocks, running)
+            blocks = [matmul.lay_out(block) for block in split_into_blocks(loops.cell, kernel)]
+        with tf.name_scope(cell):  # By this name, `export.py` knows which cell to write a loop for.
+            outputs, history = loops.forward(inputs, blocks, running)
         return outputs, history
 
     @tf.custom_gradient
@@ -154,7 +162,7 @@ class _Loops:
         def step(t: Tensor, state: Tensors) -> tuple[Tensors, Tensors]:
             start = starts[t]
             count = running[t]
-            current = self.split_into_blocks(inputs[start : start + count])
+            current = split_into_blocks(self.cell, inputs[start : start + count])
             state, saved = self.cell.forward(current, [part[:count] for part in state], kernels)
             return state, [state[0], *saved[: self.num_saved]]
 
@@ -163,7 +171,7 @@ class _Loops:
 
     def _backward(self, d_outputs: Tensor, kernel: Tensor, running: Tensor, history: Tensors) -> Tensors:
         """Return the gradients of the inputs [rows, gates × units] and of the kernel [units, gates × units]."""
-        blocks = self.split_into_blocks(kernel)
+        blocks = split_into_blocks(self.cell, kernel)
         transposed = self._multipliers([self.matmul.lay_out(block, transposed=True) for block in blocks])
         starts = starts_of(running)
 
@@ -201,10 +209,6 @@ class _Loops:
 
     def _multipliers(self, blocks: Tensors) -> Kernels:
         return [functools.partial(self.matmul.multiply, kernel=block) for block in blocks]
-
-    def split_into_blocks(self, tensor: Tensor) -> Tensors:
-        """Split the columns of a kernel, or of projected inputs, into the cell's blocks."""
-        return tf.split(tensor, self.widths, axis=1) if len(self.widths) > 1 else [tensor]
 
 
 _shared_loops = functools.cache(_Loops)  # All layers of one size share a trace, which saves seconds at every start.

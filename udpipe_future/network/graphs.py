@@ -1,0 +1,141 @@
+"""Reads and writes ONNX graphs. This module needs neither TensorFlow nor the package `onnx`, which is slow to import.
+
+An ONNX file is a protocol buffer. Only the fields that our graphs use are declared here, with the numbers that the
+ONNX standard gives them. So a reader can tell at once whether a file holds anything else.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from google.protobuf import descriptor_pb2, message_factory
+
+Message: TypeAlias = Any  # The classes of the messages are made at run time.
+Operand: TypeAlias = Any  # This is the name of a tensor, or a constant that NumPy can turn into an array.
+
+IR_VERSION = 8
+OPSET_VERSION = 18
+MAX_STEPS = "max_steps"  # This input limits every loop. The runtime sets it, so that no graph can loop for ever.
+
+_ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7, "bool": 9}
+_ATTRIBUTE_TYPES = {"i": 2, "s": 3, "g": 5, "ints": 7}
+_FIELDS = {
+    "Model": {"ir_version": (1, "int64"), "graph": (7, "Graph"), "opset_import": (8, "OperatorSet[]")},
+    "OperatorSet": {"domain": (1, "string"), "version": (2, "int64")},
+    "Graph": {
+        "node": (1, "Node[]"),
+        "name": (2, "string"),
+        "initializer": (5, "Tensor[]"),
+        "input": (11, "Value[]"),
+        "output": (12, "Value[]"),
+    },
+    "Node": {
+        "input": (1, "string[]"),
+        "output": (2, "string[]"),
+        "op_type": (4, "string"),
+        "attribute": (5, "Attribute[]"),
+        "domain": (7, "string"),
+    },
+    "Attribute": {
+        "name": (1, "string"),
+        "i": (3, "int64"),
+        "s": (4, "string"),
+        "g": (6, "Graph"),
+        "ints": (8, "int64[]"),
+        "type": (20, "int32"),
+    },
+    "Tensor": {
+        "dims": (1, "int64[]"),
+        "data_type": (2, "int32"),
+        "name": (8, "string"),
+        "raw_data": (9, "bytes"),
+        "external_data": (13, "Entry[]"),
+        "data_location": (14, "int32"),
+    },
+    "Entry": {"key": (1, "string"), "value": (2, "string")},
+    "Value": {"name": (1, "string"), "type": (2, "Type")},
+    "Type": {"tensor_type": (1, "TensorType"), "sequence_type": (4, "SequenceType")},
+    "TensorType": {"elem_type": (1, "int32"), "shape": (2, "Shape")},
+    "SequenceType": {"elem_type": (1, "Type")},
+    "Shape": {"dim": (1, "Dimension[]")},
+    "Dimension": {"dim_value": (1, "int64")},
+}
+
+
+def _make_model_class() -> Any:
+    """Turn `_FIELDS` into a class of protocol buffers. A type that ends in [] is a list."""
+    file = descriptor_pb2.FileDescriptorProto(name="graphs.proto")
+    for message_name, fields in _FIELDS.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, declared) in fields.items():
+            kind = declared.removesuffix("[]")
+            label = "LABEL_OPTIONAL" if kind == declared else "LABEL_REPEATED"
+            if kind in _FIELDS:
+                message.field.add(name=name, number=number, label=label, type="TYPE_MESSAGE", type_name=kind)
+            else:
+                message.field.add(name=name, number=number, label=label, type=f"TYPE_{kind.upper()}")
+    return message_factory.GetMessages([file])["Model"]
+
+
+OnnxModel = _make_model_class()
+
+
+def element_type(dtype: Any) -> int:
+    """Return ONNX's number for a NumPy type."""
+    return _ELEMENT_TYPES[np.dtype(dtype).name]
+
+
+def tensor_type(dtype: Any, shape: Sequence[int | None]) -> dict[str, Any]:
+    """Describe a tensor, as the field `type` of an input or output wants it. An axis of any length is None."""
+    dims = [{"dim_value": size} for size in shape]
+    return {"tensor_type": {"elem_type": element_type(dtype), "shape": {"dim": dims}}}
+
+
+class GraphWriter:
+    """Appends nodes to a graph. A node or a constant that is asked for twice is written only once."""
+
+    def __init__(self, graph: Message, prefix: str) -> None:
+        """`prefix` starts the name of each new tensor, and must differ from those of the graphs around this one."""
+        self.graph = graph
+        self._names: Iterator[str] = (f"{prefix}{number}" for number in itertools.count())
+        self._written: dict[Any, Any] = {}
+
+    def new_name(self) -> str:
+        """Return a name that no tensor has yet."""
+        return next(self._names)
+
+    def add(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        """Append a node with one output, and return that output's name."""
+        return self.add_many(1, operator, *operands, **attributes)[0]
+
+    def add_many(
+        self, outputs: int, operator: str, *operands: Operand, domain: str = "", **attributes: Any
+    ) -> list[str]:
+        """Append a node with so many outputs, and return their names. An attribute is a number, text, list or graph."""
+        inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
+        key = (operator, *inputs, repr(attributes))
+        if key not in self._written:
+            self._written[key] = [self.new_name() for _ in range(outputs)]
+            node = self.graph.node.add(op_type=operator, domain=domain, input=inputs, output=self._written[key])
+            for name, value in attributes.items():
+                field = {int: "i", str: "s", list: "ints"}.get(type(value), "g")
+                node.attribute.add(name=name, type=_ATTRIBUTE_TYPES[field], **{field: value})
+        return list(self._written[key])
+
+    def constant(self, value: Any) -> str:
+        """Store a constant in the graph, and return its name. All integers but bytes become int64."""
+        array = np.asarray(value)
+        if array.dtype == np.int32:
+            array = array.astype(np.int64)
+        key = (array.dtype, array.shape, array.tobytes())
+        if key not in self._written:
+            self._written[key] = self.new_name()
+            self.graph.initializer.add(
+                name=self._written[key], dims=array.shape, data_type=element_type(array.dtype), raw_data=array.tobytes()
+            )
+        return str(self._written[key])
+
+    def rename(self, tensor: str, name: str) -> None:
+        """Give a tensor a second name. ONNX Runtime removes the node that does so."""
+        self.graph.node.add(op_type="Identity", input=[tensor], output=[name])

@@ -1,0 +1,145 @@
+"""Predicts on a CPU through ONNX Runtime, from the graphs that `network/export.py` makes. TensorFlow is not needed."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from udpipe_future.features.arrays import Arrays, Ints
+from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.network.graphs import MAX_STEPS, Message, element_type
+from udpipe_future.network.parts import NetworkInParts, part_names
+from udpipe_future.runtime import int8
+from udpipe_future.runtime.checks import read_graph
+from udpipe_future.support.errors import unreadable
+from udpipe_future.support.hardware import keep_freed_memory
+from udpipe_future.treebank.outputs import DEPREL, HEAD
+
+# Unless this is set before the import, ONNX Runtime starts a thread that sends usage data to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+FATAL = 4  # ONNX Runtime logs only from this level on. Errors reach us as exceptions anyway.
+SIGNS_OF_NO_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate")
+
+
+class OnnxRuntime(NetworkInParts):
+    """The exported graphs with a model's weights.
+
+    A call computes in the calling thread alone, and several threads may call at once. Since it owns no threads, the
+    runtime also works in a child process after `fork`.
+
+    Args:
+        graphs: The serialized graphs, by the names of the network's parts.
+        weights: The model's weights, by name.
+        precision: "float32" or "int8".
+        name: What error messages call the model.
+    """
+
+    def __init__(
+        self,
+        config: NetworkConfig,
+        sizes: Sizes,
+        graphs: Mapping[str, bytes],
+        weights: Arrays,
+        precision: str = "float32",
+        name: str = "the model",
+    ) -> None:
+        super().__init__(config, sizes)
+        keep_freed_memory()
+        self.description = f"the CPU (ONNX Runtime, {precision})"
+        self._name = name
+        self._sessions = {}
+        for part in part_names(config):
+            with self._blaming(part):
+                self._sessions[part] = _Session(graphs[part], weights, precision)
+
+    def run_part(self, part: str, inputs: Arrays) -> Arrays:
+        """Run one of the graphs, and check the shapes of its results."""
+        lengths = inputs["spelling_lengths" if part == "character_encoder" else "lengths"]
+        max_steps = np.array(lengths.max() + 1, np.int64)  # The root of a sentence takes a step too.
+        with self._blaming(part):
+            outputs = self._sessions[part].run(inputs | {MAX_STEPS: max_steps})
+            for name, shape in self._expected_shapes(part, lengths).items():
+                if name not in outputs or outputs[name].shape != shape or outputs[name].dtype != np.float32:
+                    raise ValueError(f"it does not give {name} as float32 of the shape {shape}")
+        return outputs
+
+    def _expected_shapes(self, part: str, lengths: Ints) -> dict[str, tuple[int, int]]:
+        """Return the shapes of the results that Python code goes on to read."""
+        if part == "character_encoder":
+            return {"spellings": (len(lengths), 2 * self.config.cle_dim)}
+        widths = self.sizes.classes | {HEAD.name: 1 + int(lengths.max())}
+        names = [DEPREL.name] if part == "labeller" else set(self.config.outputs) - {DEPREL.name}
+        return {name: (int(lengths.sum()), widths[name]) for name in names}
+
+    @contextlib.contextmanager
+    def _blaming(self, part: str) -> Iterator[None]:
+        """Report a failure as damage to the graph, unless memory ran out. ONNX Runtime has no class for that."""
+        with unreadable(f"The {part} graph of {self._name}", "one of ours"):
+            try:
+                yield
+            except Exception as error:
+                if any(sign in str(error) for sign in SIGNS_OF_NO_MEMORY):
+                    raise MemoryError("ONNX Runtime ran out of memory.") from None
+                raise
+
+
+class _Session:
+    """One graph, checked and ready to run."""
+
+    def __init__(self, data: bytes, weights: Arrays, precision: str) -> None:
+        model = read_graph(data)
+        weights = _take_weights(model.graph, weights)
+        if precision == "int8":
+            weights = int8.quantize(model, weights)
+        self._inputs = [value.name for value in model.graph.input]
+        self._outputs = [value.name for value in model.graph.output]
+        options = _session_options()
+        self._weights = _supply_weights(model.graph, weights, options)  # The session may go on reading these.
+        self._session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
+
+    def run(self, inputs: Arrays) -> Arrays:
+        """Compute all outputs from those of the inputs that the graph reads."""
+        results = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
+        return dict(zip(self._outputs, results, strict=True))
+
+
+def _take_weights(graph: Message, weights: Arrays) -> Arrays:
+    """Remove the weights from the graph's inputs, and return their values. Only a weight has a slash in its name."""
+    taken = {}
+    for value in [value for value in graph.input if "/" in value.name]:
+        shape = tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
+        if value.name not in weights or weights[value.name].shape != shape:
+            raise ValueError(f"it needs weights {value.name!r} of the shape {shape}, which the model lacks")
+        taken[value.name] = np.ascontiguousarray(weights[value.name], np.float32)
+        graph.input.remove(value)
+    return taken
+
+
+def _supply_weights(graph: Message, weights: Arrays, options: onnxruntime.SessionOptions) -> list[onnxruntime.OrtValue]:
+    """Make the weights constants of the graph, so that ONNX Runtime rearranges each kernel only once.
+
+    They are declared as outside data, which `options` then supplies from memory. No file is read.
+    """
+    for name, array in weights.items():
+        tensor = graph.initializer.add(
+            name=name, dims=array.shape, data_type=element_type(array.dtype), data_location=1
+        )
+        tensor.external_data.add(key="location", value="memory")
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+    options.add_external_initializers(list(weights), values)
+    return values
+
+
+def _session_options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = FATAL
+    options.enable_mem_pattern = False  # It would keep a plan for every shape of batch that it has seen.
+    options.enable_cpu_mem_arena = False  # All threads would queue for it, and it never gives memory back.
+    return options
