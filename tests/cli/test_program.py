@@ -36,7 +36,7 @@ def test_prediction_never_loads_the_gpl_scorer(model):
     script = "import atexit, sys, udpipe_future.cli.main as m; atexit.register(lambda: print(*sys.modules)); m.main()"
     command = [sys.executable, "-c", script, "predict", model, sample.TEST]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split()
-    assert "tensorflow" in imported
+    assert "onnxruntime" in imported
     assert "udtools" not in imported
 
 

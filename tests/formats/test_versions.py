@@ -10,6 +10,7 @@ from udpipe_future import load, read
 from udpipe_future.network.config import Constants
 from udpipe_future.pipeline.migrations import migrated
 from udpipe_future.pipeline.options import Options
+from udpipe_future.runtime import starting
 from udpipe_future.training import record
 from udpipe_future.treebank.conllu import parse_conllu
 from udpipe_future.treebank.outputs import OUTPUTS
@@ -19,7 +20,9 @@ VERSION_1 = Path(__file__).with_name("version1")
 
 
 @pytest.mark.parametrize("folder", [VERSION_1, VERSION_1 / "attention"], ids=lambda folder: folder.name)
-def test_a_model_and_a_cache_give_what_they_gave(cli, folder):
+@pytest.mark.parametrize("in_tensorflow", [False, True])
+def test_a_model_and_a_cache_give_what_they_gave(cli, folder, in_tensorflow, monkeypatch):
+    monkeypatch.setattr(starting, "uses_tensorflow", lambda _: in_tensorflow)
     options = ["--cache", folder / "cache.npz", "--confidence", "--precision", "float32"]
     found = parse_conllu(cli("predict", folder / "model", VERSION_1 / "input.conllu", *options).out)
     sides = (

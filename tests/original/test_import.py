@@ -167,7 +167,10 @@ def test_overwriting_a_trained_model_leaves_nothing_of_its_training(cli, bundled
     assert cli("udpipe2", folder, "--train", bundled.train, "--dev", bundled.test, *sizes).status == 0
     assert {"training.json", "logs", "log"} <= {path.name for path in folder.iterdir()}
     assert cli("import", bundled.future / "gru", folder, "--overwrite").status == 0
-    assert {path.name for path in folder.iterdir()} == {"config.json", "vocabularies.json", "weights.npz", "NOTICE"}
+    assert {path.name for path in folder.iterdir()} == {
+        *("config.json", "vocabularies.json", "weights.npz", "NOTICE"),
+        *("character_encoder.onnx", "scorer.onnx", "labeller.onnx"),
+    }
 
 
 def test_importing_in_place_keeps_the_originals_log(cli, release):

@@ -22,7 +22,7 @@ def full(model, tmp_path):
 
 def test_any_cut_off_changed_or_missing_file_is_named(full):
     files = load_model(full).files
-    assert len(files) == 7
+    assert len(files) == 10
     for path in files:
         whole = path.read_bytes()
         changed = whole.replace(b"64", b"-64") if path.name == "config.json" else whole[:-3] + b"7" + whole[-2:]

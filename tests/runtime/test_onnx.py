@@ -214,7 +214,6 @@ CHANGES = {
     "other sets of operators": lambda model: model.opset_import.add(domain="org.example", version=1),
     "parts of ONNX": lambda model: model.functions.add(name="Add"),
     "that our graphs do not": lambda model: model.graph.sparse_initializer.add(dims=[1]),
-    "needs weights": lambda model: model.graph.input.add(name="no_such/kernel"),
     "ONNXRuntimeError": lambda model: model.graph.node.add(op_type="Identity", input=["lengths"], output=[MAX_STEPS]),
     "does not give UPOS": with_other_classes,
 }
@@ -226,6 +225,13 @@ def test_a_changed_graph_is_refused(reason):
     CHANGES[reason](model)
     with pytest.raises(InputError, match=f"The scorer graph of the model is damaged.*{reason}"):
         exported("paper").runtime(scorer=model.SerializeToString()).score(batch_of([3]))
+
+
+@pytest.mark.parametrize("name", ["UPOS_output/bias", "no_such/kernel"])
+def test_weights_that_do_not_fit_are_refused(name):
+    network = exported("paper")
+    with pytest.raises(InputError, match=f"The weights do not fit.*{name}"):
+        OnnxRuntime(network.config, network.sizes, network.graphs, network.weights | {name: np.zeros(1, np.float32)})
 
 
 @pytest.mark.parametrize("size", [0, 1000])

@@ -20,8 +20,8 @@ class Placement(NamedTuple):
     description: str  # A phrase for the log, such as "the CPU (2 threads, float32)".
 
 
-def start(hardware: Hardware, may_reduce_precision: bool = False) -> Placement:
-    """Load TensorFlow and choose the device. `may_reduce_precision` lets the precision "auto" mean bfloat16."""
+def start(hardware: Hardware) -> Placement:
+    """Load TensorFlow and choose the device. The precision "auto" means float32."""
     threads = load_tensorflow(hardware)
     import tensorflow as tf
 
@@ -38,7 +38,7 @@ def start(hardware: Hardware, may_reduce_precision: bool = False) -> Placement:
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
         return Placement(True, "float32", False, f"the GPU ({name})")
     onednn = os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
-    precision = "bfloat16" if onednn and hardware.uses_bfloat16(may_reduce_precision) else "float32"
+    precision = "bfloat16" if onednn and hardware.uses_bfloat16(by_default=False) else "float32"
     return Placement(False, precision, onednn, f"the CPU ({threads} threads, {precision})")
 
 

@@ -13,8 +13,7 @@ from udpipe_future.network.architecture import VECTORS, build_models
 from udpipe_future.network.backend import Placement, placed
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.matmul import MatMul
-from udpipe_future.network.parts import NetworkInParts
-from udpipe_future.support.errors import InputError
+from udpipe_future.network.parts import NetworkInParts, require_fitting_weights
 
 
 def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:
@@ -83,13 +82,9 @@ class Network(NetworkInParts):
     def set_weights(self, weights: Mapping[str, Any]) -> None:
         """Set all variables, by name."""
         variables = self.variables
-        if unmatched := sorted(variables.keys() ^ weights.keys()):
-            raise InputError(f"The weights do not fit the hyperparameters, which disagree about {unmatched[0]}")
+        require_fitting_weights(weights, {name: tuple(variable.shape) for name, variable in variables.items()})
         for name, variable in variables.items():
-            value = weights[name]
-            if value.shape != tuple(variable.shape):
-                raise InputError(f"The weights do not fit: {name} is {value.shape}, not {tuple(variable.shape)}")
-            variable.assign(value)
+            variable.assign(weights[name])
         if not self.training:
             self._traced.clear()  # The traced functions hold the old weights.
             self.clear_cache()

@@ -1,12 +1,14 @@
 """Runs the network's three parts in turn, whichever library computes them. This module does not need TensorFlow."""
 
 import abc
+from collections.abc import Mapping
 
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays, Floats, Ints
 from udpipe_future.features.vocabulary import UNKNOWN
 from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.outputs import DEPREL
 
 
@@ -14,6 +16,15 @@ def part_names(config: NetworkConfig) -> list[str]:
     """Return the names of the parts that a network has."""
     present = {"character_encoder": config.cle_dim > 0, "scorer": True, "labeller": config.parse}
     return [name for name in present if present[name]]
+
+
+def require_fitting_weights(weights: Mapping[str, Floats], shapes: Mapping[str, tuple[int, ...]]) -> None:
+    """Refuse weights whose names or shapes are not those of the network."""
+    if unmatched := sorted(shapes.keys() ^ weights.keys()):
+        raise InputError(f"The weights do not fit the hyperparameters, which disagree about {unmatched[0]!r}")
+    for name, shape in shapes.items():
+        if weights[name].shape != shape:
+            raise InputError(f"The weights do not fit: {name!r} is {weights[name].shape}, not {shape}")
 
 
 class NetworkInParts(abc.ABC):

@@ -56,7 +56,7 @@ def future_model(
         name=str(prefix),
         notice=f"Imported from the UDPipe-Future checkpoint {prefix.name}, whose terms still apply.\n",
     )
-    return model, sentences
+    return model.with_graphs(), sentences
 
 
 def _original_vocabularies(sentences: Sequence[Sentence]) -> Vocabularies:

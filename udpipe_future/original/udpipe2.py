@@ -71,7 +71,7 @@ def udpipe2_model(folder: Path, hardware: Hardware, without_dictionary: bool = F
         consistent_feats=_read_feats_table(folder / "consistent_feats.table", vocabularies),
         notice=_NOTICE.format(name=folder.resolve().name) + notices_in(folder),
         name=str(folder),
-    )
+    ).with_graphs()
 
 
 def refuse_whole_release(path: Path) -> None:

@@ -18,6 +18,8 @@ import numpy as np
 from udpipe_future.features.contextual.statistics import VectorStatistics
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
+from udpipe_future.network.config import NOT_IN_WEIGHTS
+from udpipe_future.network.parts import part_names
 from udpipe_future.pipeline.migrations import migrated
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.errors import InputError, require_known_version, unreadable
@@ -30,6 +32,7 @@ FORMAT_VERSION = 2
 CONFIG = "config.json"
 VOCABULARIES = "vocabularies.json"
 WEIGHTS = "weights.npz"
+GRAPH = "{}.onnx"  # The name is that of one part of the network.
 STATISTICS = "vector_statistics.npy"
 FEATS_TABLE = "consistent_feats.npy"
 TOKENIZER = "tokenizer-{}.udpipe"  # The number is the variant's.
@@ -40,7 +43,17 @@ UNFINISHED = "unfinished"  # This subfolder holds the work of a running or inter
 STAGING = f"{UNFINISHED}/model"
 
 # A model may lack these files, and must not inherit them from the model that it replaces.
-_OPTIONAL_FILES = (STATISTICS, FEATS_TABLE, TOKENIZER.format("[0-9]*"), WORDS_FILE, TABLE_FILE, NOTICE, TRAINING_RECORD)
+_OPTIONAL_FILES = (
+    GRAPH.format("character_encoder"),
+    GRAPH.format("labeller"),
+    STATISTICS,
+    FEATS_TABLE,
+    TOKENIZER.format("[0-9]*"),
+    WORDS_FILE,
+    TABLE_FILE,
+    NOTICE,
+    TRAINING_RECORD,
+)
 
 
 def load_model(path: PathLike) -> Model:
@@ -70,10 +83,13 @@ def load_model(path: PathLike) -> Model:
         word_vectors = None
         if TABLE_FILE in checksums:
             word_vectors = WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
+        # Format 1 has no graphs, and those of a network whose settings were edited by hand are out of date.
+        parts = part_names(config.network) if data.get("graphs_made_for") == _network_checksum(data) else []
         return Model(
             config=config,
             vocabularies=vocabularies,
             weights=dict(weights),
+            graphs={part: checked(GRAPH.format(part)).read_bytes() for part in parts},
             word_vectors=word_vectors,
             vector_statistics=VectorStatistics(*np.load(checked(STATISTICS))) if STATISTICS in checksums else None,
             tokenizers={key: checked(name).read_bytes() for key, name in tokenizers.items() if name in checksums},
@@ -123,6 +139,8 @@ def save_model(model: Model, folder: Path, training_record: str = "") -> None:
     staging.mkdir(parents=True)
     write_text(staging / VOCABULARIES, json.dumps(model.vocabularies.to_json(), ensure_ascii=False))
     np.savez(staging / WEIGHTS, allow_pickle=False, **model.weights)
+    for part, graph in model.with_graphs().graphs.items():
+        (staging / GRAPH.format(part)).write_bytes(graph)
     for number, variant in enumerate(model.vocabularies.variants):
         if variant in model.tokenizers:
             (staging / TOKENIZER.format(number)).write_bytes(model.tokenizers[variant])
@@ -139,6 +157,7 @@ def save_model(model: Model, folder: Path, training_record: str = "") -> None:
         if text:
             write_text(staging / name, text)
     config = {"format": FORMAT_NAME, "version": FORMAT_VERSION, **msgspec.to_builtins(model.config), "crc32": checksums}
+    config["graphs_made_for"] = _network_checksum(config)
     write_text(staging / CONFIG, json.dumps(config, indent=2) + "\n")
 
     stale = [path for name in _OPTIONAL_FILES for path in folder.glob(name) if not (staging / path.name).exists()]
@@ -180,7 +199,15 @@ def _finish_move(folder: Path) -> None:
 
 def _identity(config: dict[str, Any]) -> str:
     """Return a checksum of the whole model. Format 1 stored this value inside the configuration."""
-    values = {name: value for name, value in config.items() if name != "checksum"}
+    return _checksum({name: value for name, value in config.items() if name != "checksum"})
+
+
+def _network_checksum(config: dict[str, Any]) -> str:
+    """Return a checksum of those settings in a configuration that the graphs depend on."""
+    return _checksum({name: value for name, value in config["network"].items() if name not in NOT_IN_WEIGHTS})
+
+
+def _checksum(values: dict[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(values, sort_keys=True).encode()):08x}"
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from udpipe_future.features.contextual.statistics import VectorStatistics
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.runtime.exporting import export
 from udpipe_future.treebank.outputs import OUTPUTS, Output
 
 
@@ -39,6 +40,7 @@ class Model:
     config: ModelConfig
     vocabularies: Vocabularies
     weights: Arrays = field(default_factory=dict)  # A model that is yet to be trained has none.
+    graphs: Mapping[str, bytes] = field(default_factory=dict)  # The network for ONNX Runtime; see `network/export.py`.
     word_vectors: WordVectors | None = None
     vector_statistics: VectorStatistics | None = None  # They describe the contextual vectors of its training data.
     tokenizers: Mapping[str, bytes] = field(default_factory=dict)  # Each variant may have a `ufal.udpipe` model.
@@ -91,3 +93,7 @@ class Model:
             contextual=sum(record.vector_dim for record in self.config.contextual),
             attention_heads=sum(record.attention_heads for record in self.config.contextual),
         )
+
+    def with_graphs(self) -> "Model":
+        """Return the model with its graphs. If it has none yet, TensorFlow exports them in this process."""
+        return self if self.graphs else replace(self, graphs=export(self.config.network, self.sizes))

@@ -188,7 +188,13 @@ class Pipeline:
             if not self._runtimes:
                 self._runtimes = [
                     start_runtime(
-                        model.config.network, model.sizes, model.weights, self.hardware, model.config.faithful
+                        model.config.network,
+                        model.sizes,
+                        model.weights,
+                        model.graphs,
+                        self.hardware,
+                        faithful=model.config.faithful,
+                        name=model.name,
                     )
                     for model in self.models
                 ]

@@ -9,7 +9,7 @@ import numpy as np
 from udpipe_future.features.arrays import Arrays, Ints
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.graphs import MAX_STEPS, Message, element_type
-from udpipe_future.network.parts import NetworkInParts, part_names
+from udpipe_future.network.parts import NetworkInParts, part_names, require_fitting_weights
 from udpipe_future.runtime import int8
 from udpipe_future.runtime.checks import read_graph
 from udpipe_future.support.errors import unreadable
@@ -51,10 +51,17 @@ class OnnxRuntime(NetworkInParts):
         keep_freed_memory()
         self.description = f"the CPU (ONNX Runtime, {precision})"
         self._name = name
-        self._sessions = {}
+        models = {}
+        shapes = {}
         for part in part_names(config):
             with self._blaming(part):
-                self._sessions[part] = _Session(graphs[part], weights, precision)
+                models[part] = read_graph(graphs[part])
+            shapes |= _weight_shapes(models[part].graph)
+        require_fitting_weights(weights, shapes)
+        self._sessions = {}
+        for part, model in models.items():
+            with self._blaming(part):
+                self._sessions[part] = _Session(model, weights, precision)
 
     def run_part(self, part: str, inputs: Arrays) -> Arrays:
         """Run one of the graphs, and check the shapes of its results."""
@@ -88,14 +95,16 @@ class OnnxRuntime(NetworkInParts):
 
 
 class _Session:
-    """One graph, checked and ready to run."""
+    """One graph, with its weights, ready to run."""
 
-    def __init__(self, data: bytes, weights: Arrays, precision: str) -> None:
-        model = read_graph(data)
-        weights = _take_weights(model.graph, weights)
+    def __init__(self, model: Message, weights: Arrays, precision: str) -> None:
+        weights = {name: np.ascontiguousarray(weights[name], np.float32) for name in _weight_shapes(model.graph)}
+        inputs = [value for value in model.graph.input if value.name not in weights]
+        model.graph.ClearField("input")
+        model.graph.input.extend(inputs)
         if precision == "int8":
             weights = int8.quantize(model, weights)
-        self._inputs = [value.name for value in model.graph.input]
+        self._inputs = [value.name for value in inputs]
         self._outputs = [value.name for value in model.graph.output]
         options = _session_options()
         self._weights = _supply_weights(model.graph, weights, options)  # The session may go on reading these.
@@ -109,16 +118,13 @@ class _Session:
         return dict(zip(self._outputs, results, strict=True))
 
 
-def _take_weights(graph: Message, weights: Arrays) -> Arrays:
-    """Remove the weights from the graph's inputs, and return their values. Only a weight has a slash in its name."""
-    taken = {}
-    for value in [value for value in graph.input if "/" in value.name]:
-        shape = tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
-        if value.name not in weights or weights[value.name].shape != shape:
-            raise ValueError(f"it needs weights {value.name!r} of the shape {shape}, which the model lacks")
-        taken[value.name] = np.ascontiguousarray(weights[value.name], np.float32)
-        graph.input.remove(value)
-    return taken
+def _weight_shapes(graph: Message) -> dict[str, tuple[int, ...]]:
+    """Return the shapes of those inputs of the graph that are weights. Only a weight has a slash in its name."""
+    return {
+        value.name: tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
+        for value in graph.input
+        if "/" in value.name
+    }
 
 
 def _supply_weights(graph: Message, weights: Arrays, options: onnxruntime.SessionOptions) -> list[onnxruntime.OrtValue]:

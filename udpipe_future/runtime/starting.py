@@ -1,15 +1,62 @@
-"""Choosing and starting the runtime for a model's network."""
+"""Chooses and starts the runtime for a model's network: ONNX Runtime on a CPU, and TensorFlow on a GPU.
+
+Each of the two libraries is imported only when it is chosen.
+"""
+
+import importlib.util
+import os
+from collections.abc import Mapping
+from pathlib import Path
 
 from udpipe_future.features.arrays import Arrays
 from udpipe_future.network import backend
 from udpipe_future.network.config import NetworkConfig, Sizes
+from udpipe_future.runtime.exporting import export_on_demand
 from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.hardware import Hardware
 
+NVIDIA_DRIVER_FILES = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")  # The second is that of Linux under Windows.
 
-def start_runtime(config: NetworkConfig, sizes: Sizes, weights: Arrays, hardware: Hardware, faithful: bool) -> Runtime:
-    """Build the network in TensorFlow, which is imported only now. A faithful model computes in float32 by default."""
-    placement = backend.start(hardware, may_reduce_precision=not faithful)
-    from udpipe_future.network.network import Network
 
-    return Network(config, sizes, placement, weights)
+def start_runtime(
+    config: NetworkConfig,
+    sizes: Sizes,
+    weights: Arrays,
+    graphs: Mapping[str, bytes],
+    hardware: Hardware,
+    *,
+    faithful: bool,
+    name: str,
+) -> Runtime:
+    """Start the network of the model that messages call `name`. If it has no `graphs`, they are exported on demand.
+
+    On a CPU, the precision "auto" means int8, which costs less than 0.1 LAS. For a `faithful` model it means float32.
+    """
+    if uses_tensorflow(hardware):
+        placement = backend.start(hardware)
+        from udpipe_future.network.network import Network
+
+        return Network(config, sizes, placement, weights)
+
+    from udpipe_future.runtime.onnx import OnnxRuntime
+
+    in_int8 = hardware.precision == "int8" or (hardware.precision == "auto" and not faithful)
+    graphs = graphs or export_on_demand(config, sizes)
+    return OnnxRuntime(config, sizes, graphs, weights, "int8" if in_int8 else "float32", name)
+
+
+def uses_tensorflow(hardware: Hardware) -> bool:
+    """Tell whether the network must run in TensorFlow, which alone has the GPU and bfloat16."""
+    if hardware.device == "gpu":
+        return True
+    if not importlib.util.find_spec("tensorflow"):
+        return False
+    if hardware.precision == "bfloat16" and hardware.uses_bfloat16(by_default=False):
+        return True
+    # Only TensorFlow knows whether it can use the GPU, but loading it to ask takes seconds.
+    return hardware.device == "auto" and _may_have_gpu() and backend.start(hardware).on_gpu
+
+
+def _may_have_gpu() -> bool:
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not is_hidden and any(Path(file).exists() for file in NVIDIA_DRIVER_FILES)
