@@ -24,8 +24,8 @@ WIDE = {"we_dim": 64, "cle_dim": 64, "rnn_cell_dim": 64, "parser_deprel_dim": 64
 ADDITIONS = {"arc_distances": True, "share_features": True, "activation": "gelu", "constants": Constants(pair_window=3)}
 ALL_INPUTS = {"variants": 3, "word_vectors": 2, "contextual": 3, "attention_heads": 2}
 NETWORKS = {
-    "paper": ({"rnn_layers": 2, "rnn_layers_tagger": 1}, {}),
     "GRU": (WIDE | {"rnn_cell": "GRU", "tag_layers": 2, "parser_layers": 2}, {}),
+    "LSTM": (WIDE | {"rnn_layers": 2, "rnn_layers_tagger": 1}, {}),
     "additions": (WIDE | ADDITIONS, ALL_INPUTS),
     "no shared layers": ({"rnn_layers": 0, "we_dim": 3, "cle_dim": 0}, {}),
     "no parser": ({"we_dim": 0, "parse": False, "tags": "LEMMAS,UPOS", "tag_layers": 0}, {}),
@@ -121,12 +121,18 @@ def test_a_graph_is_standard_onnx_and_holds_no_weights():
     assert max(len(tensor.raw_data) for model in models for tensor in model.graph.initializer) < 100
 
 
-@pytest.mark.parametrize("name", ["GRU", "additions"])
+@pytest.mark.parametrize("name", NETWORKS)
 def test_int8_stays_close_to_float32(name):
     exact, reduced = (predict(exported(name).runtime(each), batch_of([5, 2])) for each in ("float32", "int8"))
     for output in exact:
         np.testing.assert_allclose(reduced[output], exact[output], atol=0.2, err_msg=output)
-    assert not np.allclose(reduced["UPOS"], exact["UPOS"], atol=1e-4)
+
+
+def test_int8_multiplies_an_lstms_input_and_state_at_once():
+    network = exported("LSTM")
+    weights = int8.quantize(read_graph(network.graphs["scorer"]), network.weights)
+    assert weights["parser_rnn_0/forward/kernel"].shape == (64 + 64, 4 * 64)
+    assert weights["parser_rnn_0/forward/kernel"].dtype == np.int8
 
 
 def test_int8_covers_the_recurrent_kernels_and_cannot_overflow_without_vnni():
@@ -137,7 +143,7 @@ def test_int8_covers_the_recurrent_kernels_and_cannot_overflow_without_vnni():
     assert 2 * 255 * max(np.abs(kernel.astype(int)).max() for kernel in kernels) < 2**15
 
 
-@pytest.mark.parametrize("name", ["GRU", "additions"])
+@pytest.mark.parametrize("name", ["LSTM", "GRU", "additions"])
 def test_in_int8_a_sentence_does_not_depend_on_its_batch(name):
     runtime = exported(name).runtime("int8")
     together = predict(runtime, batch_of(LENGTHS))
@@ -156,6 +162,14 @@ def test_a_nan_shows_in_its_own_sentence_alone(precision):
     assert np.isnan(scores["UPOS"][:, 0]).tolist() == [False, False, True, True, True]
 
 
+def test_int8_does_not_hide_a_nan_among_the_weights():
+    network = exported("LSTM")
+    name = "shared_rnn_0/forward/bias"
+    weights = network.weights | {name: network.weights[name] * np.nan}
+    runtime = OnnxRuntime(network.config, network.sizes, network.graphs, weights, "int8")
+    assert np.isnan(runtime.score(batch_of([2]))["UPOS"]).all()
+
+
 def test_several_threads_may_predict_at_once():
     runtime = exported("additions").runtime("int8")
     batches = [batch_of([length, 7]) for length in range(1, 25)]
@@ -167,7 +181,7 @@ def test_several_threads_may_predict_at_once():
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 def test_a_runtime_that_has_been_used_works_after_fork():
-    runtime = exported("paper").runtime()
+    runtime = exported("LSTM").runtime()
     expected = predict(runtime, batch_of(LENGTHS))["HEAD"]
     receiver, sender = multiprocessing.Pipe()
     fork = multiprocessing.get_context("fork")
@@ -221,15 +235,15 @@ CHANGES = {
 
 @pytest.mark.parametrize("reason", CHANGES)
 def test_a_changed_graph_is_refused(reason):
-    model = onnx.load_from_string(exported("paper").graphs["scorer"])
+    model = onnx.load_from_string(exported("LSTM").graphs["scorer"])
     CHANGES[reason](model)
     with pytest.raises(InputError, match=f"The scorer graph of the model is damaged.*{reason}"):
-        exported("paper").runtime(scorer=model.SerializeToString()).score(batch_of([3]))
+        exported("LSTM").runtime(scorer=model.SerializeToString()).score(batch_of([3]))
 
 
 @pytest.mark.parametrize("name", ["UPOS_output/bias", "no_such/kernel"])
 def test_weights_that_do_not_fit_are_refused(name):
-    network = exported("paper")
+    network = exported("LSTM")
     with pytest.raises(InputError, match=f"The weights do not fit.*{name}"):
         OnnxRuntime(network.config, network.sizes, network.graphs, network.weights | {name: np.zeros(1, np.float32)})
 
@@ -237,4 +251,4 @@ def test_weights_that_do_not_fit_are_refused(name):
 @pytest.mark.parametrize("size", [0, 1000])
 def test_a_truncated_graph_is_refused(size):
     with pytest.raises(InputError, match="The labeller graph of the model is damaged"):
-        exported("paper").runtime(labeller=exported("paper").graphs["labeller"][:size])
+        exported("LSTM").runtime(labeller=exported("LSTM").graphs["labeller"][:size])

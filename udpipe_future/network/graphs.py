@@ -63,8 +63,8 @@ _FIELDS = {
 }
 
 
-def _make_model_class() -> Any:
-    """Turn `_FIELDS` into a class of protocol buffers. A type that ends in [] is a list."""
+def _make_classes() -> dict[str, Any]:
+    """Turn `_FIELDS` into classes of protocol buffers. A type that ends in [] is a list."""
     file = descriptor_pb2.FileDescriptorProto(name="graphs.proto")
     for message_name, fields in _FIELDS.items():
         message = file.message_type.add(name=message_name)
@@ -75,10 +75,11 @@ def _make_model_class() -> Any:
                 message.field.add(name=name, number=number, label=label, type="TYPE_MESSAGE", type_name=kind)
             else:
                 message.field.add(name=name, number=number, label=label, type=f"TYPE_{kind.upper()}")
-    return message_factory.GetMessages([file])["Model"]
+    return dict(message_factory.GetMessages([file]))
 
 
-OnnxModel = _make_model_class()
+_CLASSES = _make_classes()
+OnnxModel = _CLASSES["Model"]
 
 
 def element_type(dtype: Any) -> int:
@@ -90,6 +91,25 @@ def tensor_type(dtype: Any, shape: Sequence[int | None]) -> dict[str, Any]:
     """Describe a tensor, as the field `type` of an input or output wants it. An axis of any length is None."""
     dims = [{"dim_value": size} for size in shape]
     return {"tensor_type": {"elem_type": element_type(dtype), "shape": {"dim": dims}}}
+
+
+def make_node(operator: str, inputs: list[str], outputs: list[str], domain: str = "", **attributes: Any) -> Message:
+    """Return a node that is not yet in a graph. An attribute is an integer, a list of them, a text or a graph."""
+    node = _CLASSES["Node"](op_type=operator, domain=domain, input=inputs, output=outputs)
+    for name, value in attributes.items():
+        field = {int: "i", list: "ints", str: "s"}.get(type(value), "g")
+        node.attribute.add(name=name, type=_ATTRIBUTE_TYPES[field], **{field: value})
+    return node
+
+
+def nodes_of(graph: Message, operator: str) -> list[Message]:
+    """Return the graph's nodes with this operator, in their order."""
+    return [node for node in graph.node if node.op_type == operator]
+
+
+def body_of(loop: Message) -> Message:
+    """Return the graph that a Loop runs in each step."""
+    return loop.attribute[0].g
 
 
 class GraphWriter:
@@ -109,18 +129,13 @@ class GraphWriter:
         """Append a node with one output, and return that output's name."""
         return self.add_many(1, operator, *operands, **attributes)[0]
 
-    def add_many(
-        self, outputs: int, operator: str, *operands: Operand, domain: str = "", **attributes: Any
-    ) -> list[str]:
-        """Append a node with so many outputs, and return their names. An attribute is a number, text, list or graph."""
+    def add_many(self, outputs: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
+        """Append a node with so many outputs, and return their names."""
         inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
         key = (operator, *inputs, repr(attributes))
         if key not in self._written:
             self._written[key] = [self.new_name() for _ in range(outputs)]
-            node = self.graph.node.add(op_type=operator, domain=domain, input=inputs, output=self._written[key])
-            for name, value in attributes.items():
-                field = {int: "i", str: "s", list: "ints"}.get(type(value), "g")
-                node.attribute.add(name=name, type=_ATTRIBUTE_TYPES[field], **{field: value})
+            self.graph.node.append(make_node(operator, inputs, self._written[key], **attributes))
         return list(self._written[key])
 
     def constant(self, value: Any) -> str:
@@ -138,4 +153,4 @@ class GraphWriter:
 
     def rename(self, tensor: str, name: str) -> None:
         """Give a tensor a second name. ONNX Runtime removes the node that does so."""
-        self.graph.node.add(op_type="Identity", input=[tensor], output=[name])
+        self.graph.node.append(make_node("Identity", [tensor], [name]))

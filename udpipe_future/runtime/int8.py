@@ -1,17 +1,19 @@
 """Rewrites a graph so that it multiplies by its kernels in 8-bit integers, which is up to four times as fast.
 
-Each column of a kernel has its own scale. So has each row that is multiplied by it, except for a recurrent state,
-which always lies in [-1, 1]. No scale depends on other rows, so a sentence's result does not depend on its batch.
+Each column of a kernel has its own scale. The rows that are multiplied by it share a fixed scale if their values have
+a known bound, as a recurrent state does, and otherwise have one scale each. No scale depends on other rows, so a
+sentence's result does not depend on its batch.
 """
 
 import numpy as np
 
 from udpipe_future.features.arrays import Arrays
-from udpipe_future.network.graphs import GraphWriter, Message
+from udpipe_future.network.graphs import GraphWriter, Message, body_of, make_node, nodes_of
+from udpipe_future.runtime.bounds import find_bounds
 
 DOMAIN = "com.microsoft"  # These are ONNX Runtime's own operators, of which `MatMulIntegerToFloat` is one.
 ZERO_POINT = np.uint8(128)  # The rows become unsigned bytes, since x86 multiplies those by signed ones fastest.
-ROW_STEP = np.float32(1 / 127)
+ROW_LEVELS = 127
 # Without VNNI, x86 adds two products in 16 bits, which holds 2 × 255 × 64. So the sums are exact on any processor.
 KERNEL_LEVELS = 64
 LEAST_WIDTH = 64  # With a narrower kernel, converting the rows and the results takes longer than int8 saves.
@@ -21,49 +23,92 @@ TINY = np.float32(1e-20)  # This is the least range of a row or a column, since 
 def quantize(model: Message, weights: Arrays) -> Arrays:
     """Rewrite the model in place, and return the weights that it then needs."""
     model.opset_import.add(domain=DOMAIN, version=1)
-    weights = dict(weights)
-    _rewrite(model.graph, weights, "int8_", in_loop=False)
-    return weights
+    rewriter = _Rewriter(dict(weights), find_bounds(model.graph, weights))
+    for loop in nodes_of(model.graph, "Loop"):
+        rewriter.join_lstm_kernels(model.graph, body_of(loop))
+    rewriter.replace_multiplications(model.graph, "int8_")
+    return rewriter.weights
 
 
-def _rewrite(graph: Message, weights: Arrays, prefix: str, in_loop: bool) -> None:
-    """Replace the multiplications by wide kernels in the graph and in its loops, and those kernels in `weights`."""
-    nodes = type(graph)(node=graph.node).node
-    graph.ClearField("node")
-    writer = GraphWriter(graph, prefix)
-    for node in nodes:
-        if node.op_type == "MatMul" and _is_wide_kernel(node.input[1], weights):
-            writer.rename(_multiply(writer, node.input[0], node.input[1], weights, is_state=in_loop), node.output[0])
-        elif node.op_type == "Split" and node.input[0] in weights:
-            # This is a GRU's recurrent kernel [units, 3 × units]. Its two blocks become kernels of their own.
-            kernel = weights.pop(node.input[0])
-            blocks = np.hsplit(kernel, [2 * len(kernel)])
-            weights.update(zip(node.output, map(np.ascontiguousarray, blocks), strict=True))
-        else:
-            if node.op_type == "Loop":
-                _rewrite(node.attribute[0].g, weights, f"{writer.new_name()}_", in_loop=True)
-            graph.node.append(node)
+class _Rewriter:
+    """Changes a graph, and keeps its weights and the bounds of its tensors up to date."""
 
+    def __init__(self, weights: Arrays, bounds: dict[str, float]) -> None:
+        self.weights = weights
+        self.bounds = bounds
 
-def _is_wide_kernel(name: str, weights: Arrays) -> bool:
-    return name in weights and min(weights[name].shape) >= LEAST_WIDTH
+    def join_lstm_kernels(self, graph: Message, body: Message) -> None:
+        """Make an LSTM whose input has a bound compute its gates as `[input, state] @ both kernels + bias`.
 
+        The exported graph projects all inputs before the loop. In int8, it takes a third as long again to store that
+        large result, read it back and add it. One multiplication needs one scale, and hence the bound.
+        """
+        recurrent, *other_blocks = nodes_of(body, "MatMul")
+        if other_blocks:  # This is a GRU.
+            return
+        producers = {node.output[0]: node for node in graph.node}
+        this_step = nodes_of(body, "Slice")[0]  # It cuts one step's rows out of the projected inputs.
+        with_bias = producers[this_step.input[0]]
+        projection = producers[with_bias.input[0]]
+        rows, kernel = projection.input
+        state, recurrent_kernel = recurrent.input
+        if rows not in self.bounds:
+            return
 
-def _multiply(writer: GraphWriter, rows: str, kernel: str, weights: Arrays, is_state: bool) -> str:
-    """Quantize a kernel [inputs, outputs], and write the nodes that multiply [rows, inputs] by it."""
-    column_steps = np.maximum(np.abs(weights[kernel]).max(axis=0), TINY) / KERNEL_LEVELS
-    with np.errstate(invalid="ignore"):  # A weight that is NaN stays in its column's step, and shows in the result.
-        weights[kernel] = np.rint(weights[kernel] / column_steps).astype(np.int8)
+        joined = f"{state}_joined"
+        self.bounds[joined] = max(self.bounds[rows], self.bounds[state])
+        self.weights[kernel] = np.vstack([self.weights[kernel], self.weights.pop(recurrent_kernel)])
+        [gates] = [node for node in body.node if recurrent.output[0] in node.input]
+        gates.input[:] = [recurrent.output[0], with_bias.input[1]]
+        this_step.input[0] = rows
+        recurrent.input[:] = [joined, kernel]
+        joining = make_node("Concat", [this_step.output[0], state], [joined], axis=1)
+        body.node.insert(list(body.node).index(recurrent), joining)
+        graph.node.remove(with_bias)
+        graph.node.remove(projection)
 
-    def multiply_bounded(rows: str) -> str:
-        """Multiply rows whose values lie in [-1, 1]."""
-        levels = writer.add("QuantizeLinear", rows, ROW_STEP, ZERO_POINT)
-        return writer.add("MatMulIntegerToFloat", levels, kernel, ROW_STEP, column_steps, ZERO_POINT, domain=DOMAIN)
+    def replace_multiplications(self, graph: Message, prefix: str) -> None:
+        """Multiply by each wide kernel in int8, in the graph and in its loops. `prefix` starts the new names."""
+        weights = self.weights
+        nodes = type(graph)(node=graph.node).node
+        graph.ClearField("node")
+        writer = GraphWriter(graph, prefix)
+        # A bias is added right after a multiplication, and one operator can do both.
+        with_bias = {node.input[0]: node for node in nodes if node.op_type == "Add" and node.input[1] in weights}
+        written = set()
+        for node in nodes:
+            if node.op_type == "MatMul" and self._is_wide_kernel(node.input[1]):
+                last = with_bias.get(node.output[0], node)
+                bias = "" if last is node else last.input[1]
+                writer.rename(self._multiply(writer, node.input[0], node.input[1], bias), last.output[0])
+                written.add(last.output[0])
+            elif node.op_type == "Split" and node.input[0] in weights:
+                # This is a GRU's recurrent kernel [units, 3 × units]. Its two blocks become kernels of their own.
+                kernel = weights.pop(node.input[0])
+                blocks = np.hsplit(kernel, [2 * len(kernel)])
+                weights.update(zip(node.output, map(np.ascontiguousarray, blocks), strict=True))
+            elif node.output[0] not in written:
+                if node.op_type == "Loop":
+                    self.replace_multiplications(body_of(node), f"{writer.new_name()}_")
+                graph.node.append(node)
 
-    if is_state:
-        return multiply_bounded(rows)
-    ranges = writer.add("Max", writer.add("ReduceMax", writer.add("Abs", rows), [1]), TINY)  # [rows, 1]
-    # Both the maximum and the conversion to bytes drop a NaN. This adds either 0 or that NaN, so that it is reported.
-    ranges = writer.add("Add", ranges, writer.add("Mul", writer.add("ReduceSum", rows, [1]), np.float32(0)))
-    # The operator could take these scales itself, but it would round a batch of one row differently.
-    return writer.add("Mul", multiply_bounded(writer.add("Div", rows, ranges)), ranges)
+    def _is_wide_kernel(self, name: str) -> bool:
+        return name in self.weights and min(self.weights[name].shape) >= LEAST_WIDTH
+
+    def _multiply(self, writer: GraphWriter, rows: str, kernel: str, bias: str) -> str:
+        """Quantize a kernel [inputs, outputs], and write the nodes for `rows @ kernel + bias`. No bias is ""."""
+        add = writer.add
+        column_steps = np.maximum(np.abs(self.weights[kernel]).max(axis=0), TINY) / KERNEL_LEVELS
+        self.weights[kernel] = np.rint(self.weights[kernel] / column_steps).astype(np.int8)
+
+        def multiply(rows: str, bound: float, bias: str) -> str:
+            step = np.float32(bound / ROW_LEVELS)
+            levels = add("QuantizeLinear", rows, step, ZERO_POINT)
+            return add("MatMulIntegerToFloat", levels, kernel, step, column_steps, ZERO_POINT, "", bias, domain=DOMAIN)
+
+        if rows in self.bounds:
+            return multiply(rows, self.bounds[rows], bias)
+        # The operator could take a scale for each row itself, but it would round a batch of one row differently.
+        ranges = add("Max", add("ReduceMax", add("Abs", rows), [1]), TINY)  # [rows, 1]
+        product = add("Mul", multiply(add("Div", rows, ranges), 1.0, ""), ranges)
+        return add("Add", product, bias) if bias else product

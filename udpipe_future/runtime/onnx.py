@@ -49,6 +49,8 @@ class OnnxRuntime(NetworkInParts):
     ) -> None:
         super().__init__(config, sizes)
         keep_freed_memory()
+        if precision == "int8" and not all(np.isfinite(array).all() for array in weights.values()):
+            precision = "float32"  # The pipeline reports NaN, but integers would turn it into a plausible number.
         self.description = f"the CPU (ONNX Runtime, {precision})"
         self._name = name
         models = {}
@@ -62,6 +64,19 @@ class OnnxRuntime(NetworkInParts):
         for part, model in models.items():
             with self._blaming(part):
                 self._sessions[part] = _Session(model, weights, precision)
+
+    def score(self, inputs: Arrays) -> Arrays:
+        """Score a batch. A sentence whose frozen vectors are not finite gets NaN, which int8 alone would hide."""
+        scores = super().score(inputs)
+        lengths = inputs["lengths"]
+        for name in inputs.keys() & {"contextual", "word_vectors"}:
+            is_finite = np.isfinite(inputs[name]).all(axis=1)  # [nodes]
+            if not is_finite.all():
+                roots = np.cumsum(lengths + 1) - (lengths + 1)
+                is_spoiled = np.repeat(~np.logical_and.reduceat(is_finite, roots), lengths)  # [words]
+                for output in scores.keys() & self.config.outputs:
+                    scores[output][is_spoiled] = np.nan
+        return scores
 
     def run_part(self, part: str, inputs: Arrays) -> Arrays:
         """Run one of the graphs, and check the shapes of its results."""
