@@ -22,37 +22,36 @@ class WordAttention:
     Each layer is reduced to its strongest weights as it comes, since all weights together could take gigabytes.
     """
 
-    def __init__(self, windows: Sequence[Window]) -> None:
-        self._members = [_membership(list(group)) for _, group in itertools.groupby(windows, lambda w: len(w.ids))]
-        self._layers: list[list[Tensor]] = []
+    def __init__(self, windows: Sequence[Window], device: torch.device) -> None:
+        groups = itertools.groupby(windows, lambda window: len(window.ids))
+        self._members = [_membership(list(group)).to(device) for _, group in groups]
+        self._shares = [members / members.sum(-1, keepdim=True).clamp(min=1) for members in self._members]
+        self._strongest: list[list[tuple[Tensor, Tensor]]] = [[] for _ in self._members]
 
-    def add(self, groups: Sequence[Tensor]) -> None:
-        """Take a layer's weights, which are [windows, attention_heads, subwords, subwords] for each length."""
-        self._layers.append([_strongest(*pair) for pair in zip(groups, self._members, strict=True)])
+    def add(self, group: int, weights: Tensor) -> None:
+        """Take a layer's weights [windows, attention_heads, subwords, subwords] for one group of equal length.
+
+        A word gives the mean of its subwords' attention, and receives the sum.
+        """
+        given = self._shares[group][:, None] @ weights  # [windows, attention_heads, words, subwords]
+        between = (given.flatten(1, 2) @ self._members[group].mT).unflatten(1, given.shape[1:3])
+        between.diagonal(dim1=2, dim2=3).copy_(given[..., 0])  # A word's own place has its weight for the start token.
+        self._strongest[group].append(between.topk(TARGETS))
 
     def rows(self) -> list[Floats]:
         """Return [words, columns] for each window. Padding may follow the rows of its words."""
-        groups = (torch.cat(layers, dim=2).flatten(2).cpu().numpy() for layers in zip(*self._layers, strict=True))
-        return [rows for group in groups for rows in group]
+        rows: list[Floats] = []
+        for layers in self._strongest:
+            # Both are [windows, attention heads of all layers, words, TARGETS].
+            weights, targets = (torch.cat(part, dim=1) for part in zip(*layers, strict=True))
+            offsets = targets - torch.arange(targets.shape[2], device=targets.device)[:, None]
+            rows.extend(torch.cat([weights, offsets * (weights > 0)], dim=-1).transpose(1, 2).flatten(2).cpu().numpy())
+        return rows
 
 
 def _membership(windows: Sequence[Window]) -> Tensor:
-    """Return [windows, 1, words, subwords], which is 1 where a subword belongs to a word and 0 elsewhere."""
+    """Return [windows, words, subwords], which is 1 where a subword belongs to a word and 0 elsewhere."""
     words = max(TARGETS, *(len(window.bounds) - 1 for window in windows))
     bounds = np.array([window.bounds + window.bounds[-1:] * (1 + words - len(window.bounds)) for window in windows])
-    past = np.arange(len(windows[0].ids)) >= bounds[:, None, :, None]
-    return torch.from_numpy(past[:, :, :-1] & ~past[:, :, 1:]).float()
-
-
-def _strongest(weights: Tensor, members: Tensor) -> Tensor:
-    """Return the strongest weights and the offsets of their targets, as [windows, words, attention_heads, columns].
-
-    A word gives the mean of its subwords' attention, and receives the sum.
-    """
-    members = members.to(weights.device)
-    given = members / members.sum(-1, keepdim=True).clamp(min=1) @ weights
-    between = given @ members.mT  # [windows, attention_heads, words, words]
-    between.diagonal(dim1=2, dim2=3).copy_(given[..., 0])  # A word's own place holds its attention to the start token.
-    values, targets = between.topk(TARGETS)
-    offsets = targets - torch.arange(between.shape[2], device=weights.device)[:, None]
-    return torch.cat([values, offsets * (values > 0)], dim=-1).transpose(1, 2)
+    past = np.arange(len(windows[0].ids)) >= bounds[:, :, None]
+    return torch.from_numpy(past[:, :-1] & ~past[:, 1:]).float()

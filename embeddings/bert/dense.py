@@ -67,39 +67,82 @@ class Int8Dense(Dense):
     def __call__(self, rows: Tensor) -> Tensor:
         """Map [rows, inputs] to [rows, outputs]."""
         if self._weight.is_floating_point():
-            self._quantize(*rows.aminmax(dim=0))
-        levels = torch.addcmul(self._offset, rows, self._levels_per_unit).clamp_(0, 255).to(torch.uint8)
-        inputs = (levels, 1.0, 128)  # Each tensor is followed by its scale and by the level that stands for zero.
-        weights = (self._weight, self._scales, self._zero_points)
-        outputs: Tensor = torch.ops.onednn.qlinear_pointwise(
-            *inputs, *weights, self._bias, 1.0, 0, self._output_dtype, *_ACTIVATIONS[self._gelu]
-        )
-        return outputs
+            self._calibrate(rows)
+        levels = torch.addcmul(self._offset, rows, self._levels_per_unit).clamp_(0, 255)
+        return self._multiply(levels, 128, self._bias, self._output_dtype)
 
-    def _quantize(self, low: Tensor, high: Tensor) -> None:
+    def _calibrate(self, rows: Tensor) -> None:
         """Fix the step between the levels of each input channel, and round the weights to match."""
+        low, high = rows.aminmax(dim=0)
         centre = (high + low) / 2
         radius = ((high - low) / 2 * self.HEADROOM).clamp(min=1e-6)
-        smoothing = radius**self.SMOOTHING / self._weight.abs().amax(0).clamp(min=1e-6) ** (1 - self.SMOOTHING)
+        smoothing = self._smoothing(radius)
         step = smoothing * (radius / smoothing).max() / 127
         self._levels_per_unit = 1 / step
         self._offset = 128.5 - centre / step  # The half turns the truncation to integers into rounding.
         self._bias = self._bias + self._weight @ centre
-        scaled = self._weight * step
-        self._scales = scaled.abs().amax(1).clamp(min=1e-12) / 127
-        self._zero_points = torch.zeros(len(scaled), dtype=torch.long)
-        levels = (scaled / self._scales[:, None]).round().to(torch.int8)
-        self._weight = torch.ops.onednn.qlinear_prepack(levels, [TYPICAL_ROWS, len(step)])
+        self._round_weights(self._weight * step)
+
+    def _smoothing(self, radius: Tensor) -> Tensor:
+        """Return the factor by which each input channel is divided, and its weights are multiplied."""
+        return radius**self.SMOOTHING / self._weight.abs().amax(0).clamp(min=1e-6) ** (1 - self.SMOOTHING)
+
+    def _round_weights(self, weight: Tensor) -> None:
+        """Keep the weights as integers, with one scale for each output."""
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / 127
+        levels = (weight / self._scales[:, None]).round()
+        self._weight_sums = levels.sum(1) * self._scales
+        self._weight = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), [TYPICAL_ROWS, weight.shape[1]])
+
+    def _multiply(self, levels: Tensor, zero: int, bias: Tensor | None, dtype: torch.dtype) -> Tensor:
+        """Truncate the levels, which lie between 0 and 255, to integers, and multiply them by the weights."""
+        # oneDNN is fast only on unsigned inputs, and torch converts to those faster by way of int16.
+        inputs = (levels.to(torch.int16).to(torch.uint8), 1.0, zero)
+        # Each tensor is followed by its scale, and by the level that stands for zero.
+        weights = (self._weight, self._scales, torch.zeros_like(self._scales, dtype=torch.long))
+        outputs: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *inputs, *weights, bias, 1.0, 0, dtype, *_ACTIVATIONS[self._gelu]
+        )
+        return outputs
 
 
-def make_dense(modules: Sequence[Any], settings: TorchSettings, gelu: bool = False, int8: bool = False) -> Dense:
+class RowScaledInt8Dense(Int8Dense):
+    """The layer in 8-bit integers, for inputs whose range differs from row to row. It cannot have a GELU.
+
+    Each row gets its own step between the levels, so here too no row depends on its batch.
+    """
+
+    SMOOTHING = 0.5
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        """Map [rows, inputs] to [rows, outputs]. It may overwrite its input."""
+        rows = rows.float()
+        if self._weight.is_floating_point():
+            self._calibrate(rows)
+        rows *= self._inverse_smoothing
+        low = rows.amin(1, keepdim=True)
+        step = (rows.amax(1, keepdim=True) - low).clamp(min=1e-9) / 254
+        lowest_level = (low / step).floor()  # It is a whole number, so that the many zeros after a GELU stay exact.
+        levels = rows.mul_(1 / step).add_(0.5 - lowest_level)
+        outputs = self._multiply(levels, 0, None, torch.float32)
+        return outputs.addcmul_(lowest_level, self._weight_sums).mul_(step).add_(self._bias)
+
+    def _calibrate(self, rows: Tensor) -> None:
+        """Shrink the channels with the widest ranges, which would otherwise decide the step of every row."""
+        radius = rows.abs().amax(0).clamp(min=1e-6)
+        smoothing = self._smoothing(radius.clamp(min=radius.median()))
+        self._inverse_smoothing = 1 / smoothing
+        self._round_weights(self._weight * smoothing)
+
+
+def make_dense(modules: Sequence[Any], settings: TorchSettings, int8_kind: type[Dense], gelu: bool = False) -> Dense:
     """Turn torch's linear modules into one layer with their outputs side by side, of the fastest kind that works."""
     weight = torch.cat([module.weight for module in modules])
     for module in modules:
         del module.weight  # Otherwise the encoder would be in memory twice.
     kinds: list[Any] = []
     if settings.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        kinds = [Int8Dense, OneDnnDense] if int8 else [OneDnnDense]
+        kinds = [int8_kind, OneDnnDense] if settings.int8 else [OneDnnDense]
     kind: type[Dense] = next((kind for kind in kinds if _works(kind, settings.matmul_dtype)), Dense)
     return kind(weight, torch.cat([module.bias for module in modules]), settings.matmul_dtype, gelu)
 

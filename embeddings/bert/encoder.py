@@ -81,7 +81,7 @@ class WordEncoder:
         """Return the rows [words, dim] of each window of a batch, whose windows are sorted by length."""
         by_length = itertools.groupby((window.ids for window in windows), len)
         groups = [torch.tensor(list(group), device=self._device) for _, group in by_length]
-        attention = WordAttention(windows) if self._record.attention_heads else None
+        attention = WordAttention(windows, self._device) if self._record.attention_heads else None
         states = self._network(groups, attention).cpu().numpy()  # [subwords, dim]
         by_window = np.split(states, np.cumsum([len(window.ids) for window in windows[:-1]]))
         vectors = [self._word_means(own, window.bounds) for own, window in zip(by_window, windows, strict=True)]

@@ -2,7 +2,7 @@
 
 The subwords of a batch are packed into one matrix [subwords, dim], without padding. The windows come sorted by
 length, and attention is computed for those of one length together. So nothing is masked, and the result for a window
-does not depend on its batch. Layers above the last wanted one are not run.
+does not depend on its batch. Nothing is computed above the last states or attention weights that are wanted.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from ..torch_runtime import TorchSettings
 from .attention import WordAttention
-from .dense import make_dense
+from .dense import Int8Dense, RowScaledInt8Dense, make_dense
 
 
 class PackedEncoder:
@@ -27,7 +27,12 @@ class PackedEncoder:
         self._wanted = layers
         self._attention_layers = attention_layers
         needed = model.encoder.layer[: max((*layers, *attention_layers))]
-        self._layers = [_Layer(layer, model.config.num_attention_heads, settings) for layer in needed]
+        self._layers = [
+            _Layer(
+                layer, model.config.num_attention_heads, settings, only_attention=number == len(needed) > max(layers)
+            )
+            for number, layer in enumerate(needed, 1)
+        ]
 
     def __call__(self, groups: Sequence[Tensor], attention: WordAttention | None = None) -> Tensor:
         """Return the sum [subwords, dim] of the wanted layers' states. Each group has the ids [windows, length]."""
@@ -36,47 +41,59 @@ class PackedEncoder:
         rows = len(states)
         states = functional.pad(states, (0, 0, 0, -rows % (1 << max(rows.bit_length() - 5, 0))))
         total = states.clone() if 0 in self._wanted else torch.zeros_like(states)
+        shapes = [ids.shape for ids in groups]
         for number, layer in enumerate(self._layers, 1):
-            states = layer(
-                states, [ids.shape for ids in groups], attention if number in self._attention_layers else None
-            )
+            states = layer(states, shapes, attention if number in self._attention_layers else None)
             if number in self._wanted:
                 total += states
         return total[:rows]
 
 
 class _Layer:
-    """One transformer layer. Attention, residual sums and normalization are in float32 under any precision."""
+    """One transformer layer. Its softmax, residual sums and normalizations are in float32 under any precision.
 
-    def __init__(self, layer: Any, attention_heads: int, settings: TorchSettings) -> None:
-        attention = layer.attention.self
+    With `only_attention`, nothing reads the layer's output, so it stops after the attention weights.
+    """
+
+    def __init__(self, layer: Any, attention_heads: int, settings: TorchSettings, only_attention: bool) -> None:
         self._attention_heads = attention_heads
-        # Only the two dense layers that follow a normalization use int8. The other two would lose too much.
-        self._query_key_value = make_dense(
-            [attention.query, attention.key, attention.value], settings, int8=settings.int8
-        )
-        self._attention_output = make_dense([layer.attention.output.dense], settings)
-        self._first_norm = layer.attention.output.LayerNorm
-        self._expand = make_dense([layer.intermediate.dense], settings, gelu=True, int8=settings.int8)
-        self._contract = make_dense([layer.output.dense], settings)
-        self._second_norm = layer.output.LayerNorm
+        self._only_attention = only_attention
+        # Beside int8, the rounding of bfloat16 in the attention's own multiplications does not matter.
+        self._attention_dtype = settings.matmul_dtype if settings.int8 else torch.float32
+        attention = layer.attention.self
+        projections = [attention.query, attention.key]
+        if not only_attention:
+            projections.append(attention.value)
+            self._attention_output = make_dense([layer.attention.output.dense], settings, RowScaledInt8Dense)
+            self._first_norm = layer.attention.output.LayerNorm
+            self._expand = make_dense([layer.intermediate.dense], settings, Int8Dense, gelu=True)
+            self._contract = make_dense([layer.output.dense], settings, RowScaledInt8Dense)
+            self._second_norm = layer.output.LayerNorm
+        self._project = make_dense(projections, settings, Int8Dense)
 
     def __call__(self, states: Tensor, shapes: Sequence[torch.Size], attention: WordAttention | None) -> Tensor:
         """Map the states [rows, dim] to the next ones. `shapes` has the [windows, length] of each group of rows."""
-        sizes = [shape.numel() for shape in shapes]
-        *groups, spare = torch.split(self._query_key_value(states).float(), [*sizes, len(states) - sum(sizes)])
-        # Each triple holds the queries, keys and values, as [3, windows, attention_heads, length, head_dim].
-        triples = [
-            group.view(*shape, 3, self._attention_heads, -1).permute(2, 0, 3, 1, 4)
-            for group, shape in zip(groups, shapes, strict=True)
-        ]
-        if attention:
-            weights = [(queries @ keys.mT * keys.shape[-1] ** -0.5).softmax(-1) for queries, keys, _ in triples]
-            attention.add(weights)
-            by_head = [own @ values for own, (_, _, values) in zip(weights, triples, strict=True)]
-        else:
-            by_head = [functional.scaled_dot_product_attention(*triple) for triple in triples]
-        attended = [group.transpose(1, 2).reshape(-1, states.shape[1]) for group in by_head]
-        states = self._first_norm(states + self._attention_output(torch.cat([*attended, spare[:, : states.shape[1]]])))
-        result: Tensor = self._second_norm(states + self._contract(self._expand(states)))
+        projected = self._project(states)
+        attended = torch.zeros_like(states, dtype=projected.dtype)
+        head_dim = states.shape[1] // self._attention_heads
+        end = 0
+        for group, shape in enumerate(shapes):
+            rows = slice(end, end + shape.numel())
+            end = rows.stop
+            # Queries, keys and values are each [windows, attention_heads, length, head_dim].
+            by_head = projected[rows].view(*shape, -1, self._attention_heads, head_dim).permute(2, 0, 3, 1, 4)
+            if attention:
+                queries, keys, *values = by_head.contiguous().to(self._attention_dtype)
+                weights = (queries @ keys.mT).float().mul_(head_dim**-0.5).softmax(-1)
+                attention.add(group, weights)
+                if self._only_attention:
+                    continue
+                mixed = weights.to(self._attention_dtype) @ values[0]
+            else:
+                mixed = functional.scaled_dot_product_attention(*by_head.float())
+            attended[rows].view(*shape, -1, head_dim).copy_(mixed.transpose(1, 2))
+        if self._only_attention:
+            return states
+        states = self._first_norm(self._attention_output(attended).float().add_(states))
+        result: Tensor = self._second_norm(self._contract(self._expand(states)).float().add_(states))
         return result

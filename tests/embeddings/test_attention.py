@@ -54,6 +54,22 @@ def test_a_row_has_the_vector_and_each_heads_strongest_targets(load, tiny_bert):
         np.testing.assert_allclose(np.take_along_axis(whole, targets, 2)[..., :kept], strongest[..., :kept], atol=1e-4)
 
 
+def test_int8_attention_stays_close_and_ignores_its_batch(load, tiny_bert):
+    import torch
+
+    if not any("vnni" in name and present for name, present in torch.cpu.get_capabilities().items()):
+        pytest.skip("needs a CPU with VNNI")
+    sentences = [sentence.forms for sentence in read(sample.TEST)]
+    text = f"bert:{tiny_bert}@layers=1@attention=2"
+    embedder = load(text, "int8")
+    for forms, together in zip(sentences, embedder.embed(sentences), strict=True):
+        np.testing.assert_allclose(embedder.embed([forms])[0], together, atol=1e-5)
+    vectors, attention = map(np.concatenate, zip(*parts(embedder, sentences), strict=True))
+    exact_vectors, exact_attention = map(np.concatenate, zip(*parts(load(text), sentences), strict=True))
+    assert 0 < np.abs(vectors - exact_vectors).mean() < 0.05
+    assert np.abs(attention - exact_attention)[:, :, 0].mean() < 0.02
+
+
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_attention_ignores_its_batch_and_stays_within_a_long_sentence(load, tiny_bert, precision):
     embedder = load(f"bert:{tiny_bert}@attention=1-3", precision)
