@@ -67,7 +67,7 @@ def test_root_goes_exactly_to_head_zero(classes, other):
 )
 def test_the_root_is_chosen_with_the_tree_unless_the_original_is_imitated(options, heads):
     words = Sentence.from_forms("ab").words
-    decoder(**options).heads(words, np.log([[0.6, 0.01, 0.39], [0.55, 0.05, 0.4]]))
+    decoder(**options).heads(words, np.array([2]), np.log([[0.6, 0.01, 0.39], [0.55, 0.05, 0.4]]))
     assert [word.head for word in words] == heads
 
 
@@ -75,7 +75,7 @@ def test_given_heads_and_relations_shape_the_tree():
     rng = np.random.default_rng(0)
     for _ in range(50):
         words = [Word(1, "a", head=2), Word(2, "b", deprel="obj"), Word(3, "c", deprel="root"), Word(4, "d", head=1)]
-        decoder().heads(words, rng.normal(size=(4, 5)))
+        decoder().heads(words, np.array([4]), rng.normal(size=(4, 5)))
         assert [word.head for word in words] == [2, 3, 0, 1]
 
 
@@ -106,5 +106,5 @@ def test_the_tree_is_the_best_of_those_that_keep_the_given_heads(data, count, si
         for heads in trees
         if all(wanted in (None, head) for wanted, head in zip(given_heads, heads, strict=True))
     }
-    decoder(single_root=single_root).heads(words := words_with(given_heads), scores)
+    decoder(single_root=single_root).heads(words := words_with(given_heads), np.array([count]), scores)
     assert totals[tuple(word.head for word in words)] == max(totals.values())

@@ -3,9 +3,13 @@ import itertools
 import numpy as np
 import pytest
 
-from udpipe_future.decoding.tree import best_tree
+from udpipe_future.decoding.tree import best_trees
 from udpipe_future.treebank.checks import tree_problems
 from udpipe_future.treebank.sentence import Sentence, Word
+
+
+def best_tree(scores, single_root=True):
+    return best_trees(scores.astype(np.float64), np.array([len(scores)]), single_root)
 
 
 def is_tree(heads, single_root=True):
@@ -31,3 +35,13 @@ def test_ties_and_deeply_nested_cycles_still_give_a_tree():
     positions = np.arange(1501)
     for scores in (np.zeros((1500, 1501)), -np.abs(positions[1:, None] - positions) - 1e3 * (positions == 0)):
         assert is_tree(best_tree(scores))
+
+
+@pytest.mark.parametrize("single_root", [True, False])
+def test_sentences_get_the_same_trees_together_as_alone(single_root):
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 9, size=200)
+    sentences = [rng.normal(size=(length, 1 + length)) for length in lengths]
+    padded = [np.pad(each, [(0, 0), (0, 8 - len(each))], constant_values=-np.inf) for each in sentences]
+    alone = [head for scores in sentences for head in best_tree(scores, single_root).tolist()]
+    assert best_trees(np.concatenate(padded), lengths, single_root).tolist() == alone

@@ -2,15 +2,16 @@
 
 import functools
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from udpipe_future.decoding.tree import best_tree
+from udpipe_future.decoding.tree import best_trees
 from udpipe_future.features import lemma_rules
-from udpipe_future.features.arrays import Floats
+from udpipe_future.features.arrays import Floats, Ints
 from udpipe_future.features.vocabulary import RESERVED, Vocabularies
 from udpipe_future.treebank.outputs import DEPREL, FEATS, HEAD, LEMMAS, UPOS, Output
 from udpipe_future.treebank.sentence import EMPTY, Word, nfc
@@ -32,7 +33,7 @@ def average(log_probs: Sequence[Floats]) -> Floats:
 class Decoder:
     """It writes values into words, but only where they have none.
 
-    If a word has a dictionary as its `confidence`, the probability of each of its values is put there.
+    If the words have dictionaries as their `confidence`, the probability of each value is put there.
     """
 
     vocabularies: Vocabularies
@@ -41,7 +42,7 @@ class Decoder:
     original: bool = False  # Make the original's choices, even where they give invalid annotation.
     empty_lemmas: bool = False  # If a rule leaves nothing, UDPipe-Future writes an empty lemma, and UDPipe 2 the form.
 
-    def tags(self, words: Sequence[Word], output: Output, log_probs: Floats, settled: Container[int] = ()) -> None:
+    def tags(self, words: Sequence[Word], output: Output, log_probs: Floats, settled: Collection[int] = ()) -> None:
         """Decode an output of the tagger from [words, classes]. UPOS must be decoded before FEATS.
 
         `settled` has the indices of the words whose `_` is a given value, and not a gap to fill.
@@ -52,23 +53,25 @@ class Decoder:
             scores = scores - PENALTY * ~self.consistent_feats[upos_ids].astype(bool)
         self._write_best(words, output, scores, log_probs, settled)
 
-    def heads(self, words: Sequence[Word], log_probs: Floats) -> None:
-        """Decode the tree of one sentence from [words, 1 + words]. The heads that are given must allow a tree."""
+    def heads(self, words: Sequence[Word], lengths: Ints, log_probs: Floats) -> None:
+        """Decode the tree of each sentence from [words, 1 + longest]. The heads that are given must allow a tree.
+
+        `words` are those of consecutive sentences, which have the given `lengths`.
+        """
         scores = log_probs.astype(np.float64)
-        fixed = {row: word.head for row, word in enumerate(words) if word.head is not None}
-        if self.original and self.single_root and not fixed:
-            fixed[int(log_probs[:, 0].argmax())] = 0  # The original picks the root before the rest of the tree.
-        for row, word in enumerate(words):
-            if row in fixed:
-                scores[row] = -np.inf
-                scores[row, fixed[row]] = 0
-            elif word.deprel != EMPTY and self._root_relations.any():  # A given relation says if this is the root.
-                scores[row, 0] += PENALTY if _is_root(word.deprel) else -PENALTY
-        heads = best_tree(scores, self.single_root).tolist()
-        for row, (word, head) in enumerate(zip(words, heads, strict=True)):
-            word.head = head
-            if word.confidence is not None:
-                word.confidence[HEAD.column] = math.exp(log_probs[row, head])
+        starts = lengths.cumsum() - lengths
+        fixed = {row: head for row, head in enumerate(HEAD.read_all(words)) if head is not None}
+        if self.original and self.single_root:  # The original picks the root before the rest of the tree.
+            for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
+                if fixed.keys().isdisjoint(range(start, start + length)):
+                    fixed[start + int(log_probs[start : start + length, 0].argmax())] = 0
+        if self._root_relations.any():  # A given relation says whether its word is the root.
+            for row in _filled_rows(DEPREL, words):
+                scores[row, 0] += PENALTY if _is_root(words[row].deprel) else -PENALTY
+        scores[list(fixed)] = -np.inf
+        scores[list(fixed), list(fixed.values())] = 0
+        heads = best_trees(scores, lengths, self.single_root).tolist()
+        self._write(words, HEAD, heads, heads, log_probs)
 
     def relations(self, words: Sequence[Word], log_probs: Floats) -> None:
         """Decode DEPREL from [words, classes], once the words have their heads."""
@@ -93,44 +96,68 @@ class Decoder:
         return scores
 
     def _write_best(
-        self, words: Sequence[Word], output: Output, scores: Floats, log_probs: Floats, settled: Container[int] = ()
+        self, words: Sequence[Word], output: Output, scores: Floats, log_probs: Floats, settled: Collection[int] = ()
     ) -> None:
-        """Write the class with the highest of `scores`. The confidence comes from the unconstrained `log_probs`."""
+        """Write the class with the highest of `scores`, except where the word has a value."""
         classes = self.vocabularies.classes[output.name]
-        best_ids = scores.argmax(axis=1).tolist()
-        has_choice = (scores.max(axis=1) > -np.inf).tolist()
-        for row, (word, best) in enumerate(zip(words, best_ids, strict=True)):
-            if output.read(word) != EMPTY or row in settled:
-                best = classes.id(self.vocabularies.class_of(word, output))
-            elif output is LEMMAS:
-                best, word.lemma = self._lemma(nfc(word.form), best, scores[row])
-            elif has_choice[row]:
-                output.write(word, classes.values[best])
-            elif output is DEPREL:  # The training data had no relation that could stand here.
-                word.deprel = ROOT_RELATION if word.head == 0 else UNSPECIFIED_RELATION
-            if word.confidence is not None:
-                word.confidence[output.column] = math.exp(log_probs[row, best])
+        best = scores.argmax(axis=1)
+        ids = best.tolist()
+        values = [classes.values[number] for number in ids]
+        if output is LEMMAS:
+            forms = [word.form for word in words]
+            values = [""] * len(words) if self.original else list(map(_fitting_lemma, values, forms))
+            for row in [row for row, lemma in enumerate(values) if not lemma]:
+                ids[row], values[row] = self._other_lemma(nfc(forms[row]), ids[row], scores[row])
+        else:
+            # The training data may have had no class that can stand here.
+            for row in np.flatnonzero(scores[np.arange(len(words)), best] == -np.inf).tolist():
+                relation = ROOT_RELATION if words[row].head == 0 else UNSPECIFIED_RELATION
+                values[row] = relation if output is DEPREL else EMPTY
+        for row in (*_filled_rows(output, words), *settled):
+            ids[row] = classes.id(self.vocabularies.class_of(words[row], output))
+            values[row] = output.read(words[row])
+        self._write(words, output, values, ids, log_probs)
 
-    def _lemma(self, form: str, best: int, scores: Floats) -> tuple[int, str]:
-        """Return the best rule that fits the form, and the lemma that it gives. Failing all, the form is the lemma."""
+    def _write(
+        self, words: Sequence[Word], output: Output, values: Sequence[Any], ids: Sequence[int], log_probs: Floats
+    ) -> None:
+        """Write the values. Each one's confidence is the network's own probability of its id, without constraints."""
+        output.write_all(words, values)
+        if words[0].confidence is not None:
+            for word, log_prob in zip(words, log_probs[np.arange(len(words)), ids].tolist(), strict=True):
+                assert word.confidence is not None
+                word.confidence[output.column] = math.exp(log_prob)
+
+    def _other_lemma(self, form: str, best: int, scores: Floats) -> tuple[int, str]:
+        """Return a rule and its lemma, in the original's decoding or where the best rule does not fit the form.
+
+        We then take the best rule that does fit. If there is none, the form is the lemma.
+        """
         rules = self.vocabularies.classes[LEMMAS.name].values
         if self.original:
             rule = lemma_rules.parse(rules[best])
             lemma = rule.apply(form) if rule else form
             return best, (lemma if lemma or self.empty_lemmas else form)
-        if lemma := _fitting_lemma(rules[best], form):
-            return best, lemma
         for other in np.argsort(-scores, kind="stable").tolist():
             if lemma := _fitting_lemma(rules[other], form):
                 return other, lemma
         return 0, form.strip() or EMPTY
 
 
-@functools.lru_cache(maxsize=1 << 14)
+@functools.lru_cache(maxsize=1 << 16)
 def _fitting_lemma(rule_text: str, form: str) -> str:
     """Return the lemma that the rule gives, or an empty string if the rule does not fit the form."""
     rule = lemma_rules.parse(rule_text)
+    form = nfc(form)
     return nfc(rule.apply(form)).strip() if rule and rule.fits(form) else ""
+
+
+def _filled_rows(output: Output, words: Sequence[Word]) -> list[int]:
+    """Return the indices of the words that already have a value. Usually none has."""
+    values = output.read_all(words)
+    if values.count(output.blank) == len(values):
+        return []
+    return [row for row, value in enumerate(values) if value != output.blank]
 
 
 def _is_root(relation: str) -> bool:

@@ -5,75 +5,71 @@ import numpy as np
 from udpipe_future.features.arrays import Floats, Ints
 
 
-def best_tree(scores: Floats, single_root: bool = True) -> Ints:
-    """Return the heads [words] of the tree with the highest total of `scores` [words, 1 + words].
+def best_trees(scores: Floats, lengths: Ints, single_root: bool = True) -> Ints:
+    """Return the heads [words] of the tree with the highest total score in each of some consecutive sentences.
 
-    Candidate 0 is the root. A score of -∞ forbids an arc, but some tree must remain possible.
+    `scores` is [words, 1 + longest], in float64, and is overwritten. Candidate 0 is the root. A score of -∞ forbids an
+    arc, as it must past a sentence's end, but some tree must remain possible.
     """
-    scores = scores.astype(np.float64)
-    np.fill_diagonal(scores[:, 1:], -np.inf)
+    starts = lengths.cumsum() - lengths
+    start_of_word = np.repeat(starts, lengths)
+    words = np.arange(len(scores))
+    scores[words, words - start_of_word + 1] = -np.inf  # No word is its own head.
     heads: Ints = scores.argmax(axis=1)
-    # Most often, each word's best head already gives a tree.
-    if _is_tree(heads) and (not single_root or np.count_nonzero(heads == 0) == 1):
-        return heads
-    if single_root:
-        # A second arc from the root then costs more than any choice of the other arcs can gain.
-        scores[:, 0] -= 1 + len(scores) * np.ptp(scores[np.isfinite(scores)])
-    return _maximum_arborescence(scores)
 
-
-def _is_tree(heads: Ints) -> bool:
-    """Tell whether every word reaches the root by following heads."""
-    ancestors = np.concatenate([[0], heads])
-    for _ in range(len(heads).bit_length()):  # Each round doubles the distance walked.
+    # Most often, each word's best head already gives a tree. We check that for all sentences at once.
+    ancestors = np.concatenate([[0], np.where(heads > 0, start_of_word + heads, 0)])
+    for _ in range(scores.shape[1].bit_length()):  # Each round doubles the distance that is walked towards the root.
         ancestors = ancestors[ancestors]
-    return not ancestors.any()
+    is_invalid = np.add.reduceat(ancestors[1:], starts) > 0
+    if single_root:
+        is_invalid |= np.add.reduceat(heads == 0, starts) != 1
+
+    for start, length in zip(starts[is_invalid].tolist(), lengths[is_invalid].tolist(), strict=True):
+        own = scores[start : start + length, : 1 + length]
+        if single_root:  # With this cost, a second arc from the root loses more than all the other arcs can gain.
+            own[:, 0] -= 1 + length * np.ptp(own[np.isfinite(own)])
+        heads[start : start + length] = _maximum_arborescence(own)
+    return heads
 
 
-def _maximum_arborescence(scores: Floats) -> Ints:
+def _maximum_arborescence(scores: Floats) -> list[int]:
     """Follow the best incoming arcs, contract each cycle into a new node, and finally expand the cycles again.
 
-    It takes O(n²) time, and has no recursion, so sentences may be thousands of words long.
+    A node is a word, numbered from 1, or a contracted cycle. This takes O(n²) time and has no recursion, so sentences
+    may be thousands of words long.
     """
     size = len(scores) + 1
-    # A node is a word or a contracted cycle. For each candidate head, it has the best score of an arc from that
-    # head, and the word of its own that this arc enters.
-    incoming = {word: (scores[word - 1], np.full(size, word)) for word in range(1, size)}
-    node_of = np.arange(size)  # The outermost node that holds each word.
-    cycle_of: dict[int, int] = {}  # The node into which a node was contracted.
-    chosen: dict[int, tuple[int, int]] = {}  # Each node's best arc, as its dependent and its head.
+    # For each node and each candidate head: the score of its best arc from there, less that of its chosen arc.
+    losses = dict(enumerate(scores - scores.max(axis=1, keepdims=True), 1))
+    chosen_head = [0, *scores.argmax(axis=1).tolist()]
+    words_of = [[word] for word in range(size)]
+    node_of = list(range(size))  # The outermost node that holds each word.
+    members_of: dict[int, tuple[list[int], Ints]] = {}  # A cycle's nodes, and which of them each head's arc enters.
     reaches_root = {0}
-    nodes = size
     for start in range(1, size):
         path: list[int] = []
-        node = int(node_of[start])
+        node = node_of[start]
         while node not in reaches_root:
-            row, entered = incoming[node]
-            head = int(row.argmax())
-            chosen[node] = int(entered[head]), head
             path.append(node)
-            node = int(node_of[head])
+            node = node_of[chosen_head[node]]
             if node in path:
-                first = path.index(node)
-                path, cycle = path[:first], path[first:]
-                node = nodes
-                nodes += 1
-                for member in cycle:
-                    cycle_of[member] = node
-                    node_of[node_of == member] = node
-                rows, words = map(np.array, zip(*map(incoming.pop, cycle), strict=True))
-                rows -= rows.max(axis=1, keepdims=True)  # Entering at a member gives up its arc in the cycle.
-                best = rows.argmax(axis=0), np.arange(size)
-                incoming[node] = np.where(node_of == node, -np.inf, rows[best]), words[best]
+                cycle = path[path.index(node) :]
+                del path[-len(cycle) :]
+                node = len(words_of)
+                words_of.append([word for member in cycle for word in words_of[member]])
+                for word in words_of[node]:
+                    node_of[word] = node
+                # An arc that enters the cycle at a member displaces that member's arc within the cycle.
+                by_member = np.array([losses.pop(member) for member in cycle])
+                members_of[node] = cycle, by_member.argmax(axis=0)
+                from_outside = by_member.max(axis=0)
+                from_outside[words_of[node]] = -np.inf
+                chosen_head.append(int(from_outside.argmax()))
+                losses[node] = from_outside - from_outside[chosen_head[node]]
         reaches_root.update(path)
 
-    heads = np.zeros(size - 1, np.int64)
-    # We go from the outermost cycle inwards. A cycle's arc replaces the arcs of all the nodes that it enters.
-    for node in range(nodes - 1, 0, -1):
-        if node in chosen:
-            inner, head = chosen[node]
-            heads[inner - 1] = head
-            while inner != node:
-                del chosen[inner]
-                inner = cycle_of[inner]
-    return heads
+    for node in reversed(members_of):  # From the outermost cycle inwards, each hands its arc to the member it enters.
+        cycle, entered = members_of[node]
+        chosen_head[cycle[entered[chosen_head[node]]]] = chosen_head[node]
+    return chosen_head[1:size]

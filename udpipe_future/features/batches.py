@@ -44,7 +44,7 @@ class Featurizer:
         spelling_ids = _ints([spellings.setdefault(form, len(spellings)) for form in nodes])
         forms = [form for form in spellings if form is not None]
         truncated = [form[: self.max_form_len or None] for form in forms]
-        form_ids = _ints([ROOT, *map(vocabularies.forms.id, forms)])
+        form_ids = _ints([ROOT, *vocabularies.forms.ids(forms)])
 
         inputs: Arrays = {
             "lengths": lengths,  # [sentences]
@@ -52,7 +52,7 @@ class Featurizer:
             "spelling_ids": spelling_ids,  # [nodes]
             "spelling_form_ids": form_ids,  # [spellings]
             "spelling_lengths": _ints([1, *map(len, truncated)]),  # [spellings]
-            "char_ids": _ints([ROOT, *map(vocabularies.characters.id, "".join(truncated))]),  # [characters]
+            "char_ids": _ints([ROOT, *vocabularies.characters.ids("".join(truncated))]),  # [characters]
         }
         if len(vocabularies.variants) > 1:
             variant_ids = _ints([vocabularies.variants.index(sentence.variant) for sentence in sentences])

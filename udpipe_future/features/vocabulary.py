@@ -1,5 +1,6 @@
 """The numbering of forms, characters and output classes. It is the original's, so that its weights can be imported."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,10 @@ class Vocabulary:
     def id(self, value: str) -> int:
         """Return the value's id, or `UNKNOWN`."""
         return self._ids.get(value, UNKNOWN)
+
+    def ids(self, values: Iterable[str]) -> list[int]:
+        """Return the id of each value. This is several times faster than calling `id` on each."""
+        return list(map(self._ids.get, values, itertools.repeat(UNKNOWN)))
 
     def __len__(self) -> int:
         return len(self.values)

@@ -26,7 +26,7 @@ CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each so many
 
 def plan_batches(sentences: Sequence[Sentence]) -> list[list[int]]:
     """Group the sentences' indices into batches of similar lengths, each of which takes a bounded memory."""
-    sizes = [sum(1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words) for sentence in sentences]
+    sizes = [sum([1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words]) for sentence in sentences]
     return list(sorted_batches(sizes, BATCH_WORDS, max_squares=BATCH_ARCS))
 
 
@@ -84,9 +84,8 @@ def _parse(
             arcs.append(reranked(own["HEAD"], labellers[-1], constants.reranked_heads, constants.reranking_weight))
         else:
             arcs.append(own["HEAD"])
-    for sentence, log_probs in zip(batch, np.split(average(arcs), lengths.cumsum()[:-1]), strict=True):
-        decoder.heads(sentence.words, log_probs[:, : 1 + len(sentence.words)])
     words = [word for sentence in batch for word in sentence.words]
+    decoder.heads(words, lengths, average(arcs))
     heads = np.array([word.head for word in words])
     decoder.relations(words, average([label(heads) for label in labellers]))
 

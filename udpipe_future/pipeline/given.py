@@ -4,6 +4,7 @@ A value that we predict anew is removed, and so is everything that describes it:
 model that predicted it, and, for the tree, the enhanced graph. With `keep_given`, only the gaps are predicted.
 """
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -21,8 +22,7 @@ def cleared(sentence: Sentence, outputs: Sequence[Output], options: Options) -> 
     result = sentence.copy()
     if not options.keep_given:
         for output in outputs:
-            for word in result.words:
-                output.write(word, output.blank)
+            output.write_all(result.words, itertools.repeat(output.blank))
     for word in result.words:
         word.confidence = {} if options.confidence else None
         if "Conf=" in word.misc and not (options.keep_given and _is_finished(word)):

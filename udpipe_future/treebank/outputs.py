@@ -1,5 +1,7 @@
 """The table of the network's outputs. Whatever differs between two outputs is stated here, in their rows."""
 
+import itertools
+import operator
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -25,6 +27,14 @@ class Output:
     def write(self, word: Word, value: Any) -> None:
         """Set the word's value."""
         setattr(word, self.column, value)
+
+    def read_all(self, words: Iterable[Word]) -> list[Any]:
+        """Return the value of each word. This is several times faster than calling `read` on each."""
+        return list(map(operator.attrgetter(self.column), words))
+
+    def write_all(self, words: Iterable[Word], values: Iterable[Any]) -> None:
+        """Give each word its value. This is several times faster than calling `write` on each."""
+        list(map(setattr, words, itertools.repeat(self.column), values))
 
     def is_blank(self, word: Word) -> bool:
         """Tell whether the word has `_` in this column."""

@@ -130,7 +130,7 @@ class Sentence:
     @property
     def forms(self) -> list[str]:
         """The words' forms in Unicode's NFC, which is how a model sees them."""
-        return [nfc(word.form) for word in self.words]
+        return [unicodedata.normalize("NFC", word.form) for word in self.words]
 
     def comment(self, key: str) -> str | None:
         """Return the value of the comment `# key = value`, or None if there is no such comment."""
