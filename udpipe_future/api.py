@@ -35,8 +35,8 @@ def load(
     """Load a trained model.
 
     Args:
-        model: The model's folder.
-        ensemble: The folders of further models of the same training data. Their probabilities are averaged.
+        model: The model's folder, a packed file, or `"hf:ORG/NAME"` on the Hugging Face Hub.
+        ensemble: Further models of the same training data. Their probabilities are averaged.
         contextual: Local copies of the model's encoders, such as `"bert:/models/xlm-roberta-base"`.
         device: `"cpu"`, `"gpu"`, or `"auto"` for a GPU if there is one.
         threads: The number of CPU threads. By default, all the cores are used.

@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from udpipe_future import __version__
-from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, predict, serve, train
+from udpipe_future.cli import check, compare, demo, download, evaluate, import_, original, pack, predict, serve, train
 from udpipe_future.cli.console import MessageHandler
 from udpipe_future.support.errors import InputError
 
@@ -54,6 +54,7 @@ def build_app() -> typer.Typer:
         evaluate.evaluate,
         compare.compare,
         serve.serve,
+        pack.pack,
     ):
         app.command()(command)
     app.command("import")(import_.import_)

@@ -11,6 +11,9 @@ from udpipe_future.support.reading import read_lines
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.formats import InputFormat
 
+MODEL_HELP = "A model's folder, a packed file, or hf:ORG/NAME on the Hugging Face Hub."
+
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
 Encoding = Annotated[str, typer.Option("--encoding", help="Encoding of the input files.")]
 InputOption = Annotated[
     InputFormat | None,
@@ -30,8 +33,8 @@ PrecisionOption = Annotated[
     Precision,
     typer.Option(
         "--precision",
-        help="Of matrix products. auto: bfloat16 if the CPU has it, but not for the original's models, "
-        "and in training only for best and compact.",
+        help="The precision of matrix multiplication. auto is the fastest that costs no accuracy, "
+        "and float32 for the original's presets and models.",
     ),
 ]
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """The command `predict`."""
 
 import logging
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -11,6 +10,7 @@ from udpipe_future.cli.options import (
     DeviceOption,
     Encoding,
     InputOption,
+    ModelArgument,
     PrecisionOption,
     Threads,
     repeatable,
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")],
+    model: ModelArgument,
     files: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FILE...]", help="Files or folders. By default, standard input."),
@@ -45,7 +45,7 @@ def predict(
         repeatable("--contextual", "EMBEDDER", "A local copy of one of the model's embedders."),
     ] = None,
     ensemble: Annotated[
-        list[Path] | None,
+        list[str] | None,
         repeatable("--ensemble", "MODEL", "A further model, whose probabilities are averaged with the first."),
     ] = None,
     keep_given: Annotated[bool, typer.Option("--keep-given", help="Fill only the gaps in the annotation.")] = False,

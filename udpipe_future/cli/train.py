@@ -98,12 +98,12 @@ def train(
         str | None,
         typer.Option(metavar="FILE", help="A .udpipe tokenizer to use, or none. By default one is trained."),
     ] = None,
-    init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Continue from this model.")] = None,
+    init: Annotated[str | None, typer.Option(metavar="MODEL", help="Continue from this model.")] = None,
     text: Annotated[
         list[str] | None,
         repeatable("--text", "FILE", "Further text for --teacher to annotate, or CoNLL-U that a model has annotated."),
     ] = None,
-    teacher: Annotated[Path | None, typer.Option(metavar="MODEL", help="A better model to learn from.")] = None,
+    teacher: Annotated[str | None, typer.Option(metavar="MODEL", help="A better model to learn from.")] = None,
     input: InputOption = None,
     partial: Annotated[bool, typer.Option("--partial", help="Take `_` as a gap, which adds no loss.")] = False,
     folds: Annotated[

@@ -59,10 +59,13 @@ class WordVectors:
         np.save(folder / TABLE_FILE, self.table)
 
     @classmethod
-    def load(cls, words: Path, table: Path) -> "WordVectors":
-        """Read the two files of a model's folder. The table is memory-mapped."""
+    def load(cls, words: Path | zipfile.Path, table: Path | zipfile.Path) -> "WordVectors":
+        """Read the two files of a model's folder. The table is memory-mapped, unless the model is packed."""
         # On Windows a mapped file cannot be replaced, which would keep a loaded model from being trained again.
-        return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode=None if os.name == "nt" else "r"))
+        if isinstance(table, Path) and os.name != "nt":
+            return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode="r"))
+        with table.open("rb") as stream:
+            return cls(json.loads(words.read_bytes()), npy.read_array(stream))
 
     def write_npz(self, path: PathLike) -> None:
         """Write the original's format."""

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from udpipe_future.support.errors import InputError
+from udpipe_future.support.errors import InputError, require_full_install
 from udpipe_future.support.hardware import Hardware, has_bfloat16, keep_freed_memory
 
 
@@ -64,6 +64,7 @@ def load_tensorflow(hardware: Hardware) -> int:
     """
     if _threads:
         return _threads[0]
+    require_full_install("tensorflow", "Training, importing, a GPU, ELMo or a model of format 1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Only oneDNN multiplies bfloat16 quickly. In float32 it gains nothing, and on older processors it is slower.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(has_bfloat16())))

@@ -35,6 +35,8 @@ class Network(NetworkInParts):
     With `training`, the weights may change between calls, and start as random ones unless `weights` are given.
     """
 
+    uses_all_cores = True
+
     def __init__(
         self,
         config: NetworkConfig,

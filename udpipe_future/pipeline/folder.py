@@ -6,9 +6,12 @@ staging folder, and the next writer finishes the move. So the folder always hold
 """
 
 import contextlib
+import dataclasses
+import io
 import json
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,7 @@ from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import TABLE_FILE, WORDS_FILE, WordVectors
 from udpipe_future.network.config import NOT_IN_WEIGHTS
 from udpipe_future.network.parts import part_names
+from udpipe_future.pipeline.locations import local_path
 from udpipe_future.pipeline.migrations import migrated
 from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.errors import InputError, require_known_version, unreadable
@@ -41,6 +45,9 @@ TRAINING_RECORD = "training.json"
 LOGS = "logs"
 UNFINISHED = "unfinished"  # This subfolder holds the work of a running or interrupted job.
 STAGING = f"{UNFINISHED}/model"
+MAX_EXPANSION = 20  # We do not compress a packed model, but one that a user has zipped again is read too.
+
+File = Path | zipfile.Path
 
 # A model may lack these files, and must not inherit them from the model that it replaces.
 _OPTIONAL_FILES = (
@@ -56,30 +63,45 @@ _OPTIONAL_FILES = (
 )
 
 
-def load_model(path: PathLike) -> Model:
-    """Read a model's folder. A missing or damaged file is an error that names it."""
-    folder = Path(path)
-    config_file = _locate(folder, CONFIG)
-    if not config_file.is_file():
-        raise InputError(f"{folder} is not a model: {_why_not_a_model(folder)}")
-    with unreadable(config_file, "a model's configuration"):
-        data = json.loads(config_file.read_bytes())
+def load_model(name: PathLike) -> Model:
+    """Read a model from a folder, a packed file or the Hub. A missing or damaged file is an error that names it."""
+    path = local_path(name)
+    if path.is_file():
+        with unreadable(name, "a packed model"), zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_EXPANSION * path.stat().st_size:
+                raise InputError(f"{name} is not a packed model: it would expand over {MAX_EXPANSION} times")
+            if CONFIG not in archive.namelist():
+                raise InputError(f"{name} is not a packed model: it has no {CONFIG}")
+            model = _read_model(lambda file: zipfile.Path(archive, file), str(name))
+        return dataclasses.replace(model, files=[path])
+    if not holds_model(path):
+        raise InputError(f"{name} is not a model: {_why_not_a_model(path)}")
+    return _read_model(lambda file: _locate(path, file), str(name))
+
+
+def _read_model(locate: Callable[[str], File], name: str) -> Model:
+    """Read the model called `name`. `locate` finds each of its files, in a folder or in an archive."""
+    with unreadable(locate(CONFIG), "a model's configuration"):
+        data = json.loads(_require_plain(locate(CONFIG)).read_bytes())
         if data.get("format") != FORMAT_NAME:
-            raise InputError(f"{folder} is not a model of udpipe-future")
-        require_known_version(folder, data["version"], FORMAT_VERSION)
+            raise InputError(f"{name} is not a model of udpipe-future")
+        require_known_version(name, data["version"], FORMAT_VERSION)
         config = msgspec.convert(migrated(data), ModelConfig, strict=False)
         checksums = msgspec.convert(data["crc32"], dict[str, int])
+    files = [locate(CONFIG)]
 
-    def checked(name: str) -> Path:
-        file = _locate(folder, name)
-        if _crc32(file) != checksums[name]:
-            raise InputError(f"{file} is damaged or was changed: its checksum differs from that in {CONFIG}")
-        return file
+    def checked(file: str) -> File:
+        files.append(locate(file))
+        if _crc32(files[-1]) != checksums[file]:
+            raise InputError(f"{files[-1]} is damaged or was changed: its checksum differs from that in {CONFIG}")
+        return files[-1]
 
-    with unreadable(folder, "a whole model"), np.load(checked(WEIGHTS)) as weights:
+    def array(file: str) -> Any:
+        return np.load(io.BytesIO(checked(file).read_bytes()))
+
+    with unreadable(name, "a whole model"):
         vocabularies = Vocabularies.from_json(json.loads(checked(VOCABULARIES).read_bytes()))
         tokenizers = {variant: TOKENIZER.format(number) for number, variant in enumerate(vocabularies.variants)}
-        notice = _locate(folder, NOTICE)
         word_vectors = None
         if TABLE_FILE in checksums:
             word_vectors = WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
@@ -88,16 +110,17 @@ def load_model(path: PathLike) -> Model:
         return Model(
             config=config,
             vocabularies=vocabularies,
-            weights=dict(weights),
+            # A packed model stores its weights in float16.
+            weights={key: value.astype(np.float32, copy=False) for key, value in array(WEIGHTS).items()},
             graphs={part: checked(GRAPH.format(part)).read_bytes() for part in parts},
             word_vectors=word_vectors,
-            vector_statistics=VectorStatistics(*np.load(checked(STATISTICS))) if STATISTICS in checksums else None,
-            tokenizers={key: checked(name).read_bytes() for key, name in tokenizers.items() if name in checksums},
-            consistent_feats=np.load(checked(FEATS_TABLE)) if FEATS_TABLE in checksums else None,
-            notice=notice.read_text(encoding="utf-8") if notice.exists() else "",
-            name=str(folder),
+            vector_statistics=VectorStatistics(*array(STATISTICS)) if STATISTICS in checksums else None,
+            tokenizers={key: checked(file).read_bytes() for key, file in tokenizers.items() if file in checksums},
+            consistent_feats=array(FEATS_TABLE) if FEATS_TABLE in checksums else None,
+            notice=locate(NOTICE).read_text(encoding="utf-8") if locate(NOTICE).is_file() else "",
+            name=name,
             checksum=_identity(data),
-            files=[folder / name for name in (CONFIG, *checksums)],
+            files=[file for file in files if isinstance(file, Path)],
         )
 
 
@@ -211,12 +234,17 @@ def _checksum(values: dict[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(values, sort_keys=True).encode()):08x}"
 
 
-def _crc32(path: Path) -> int:
-    """Return a file's CRC-32. It is several times faster than a hash, which matters for a gigabyte of word vectors."""
-    if path.exists() and not path.is_file():  # A link to a device would never end.
+def _require_plain(path: File) -> File:
+    """Refuse a link to a device, whose reading would never end."""
+    if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a plain file")
+    return path
+
+
+def _crc32(path: File) -> int:
+    """Return a file's CRC-32. It is several times faster than a hash, which matters for a gigabyte of word vectors."""
     value = 0
-    with path.open("rb") as stream:
+    with _require_plain(path).open("rb") as stream:
         while block := stream.read(1 << 20):
             value = zlib.crc32(block, value)
     return value
@@ -224,7 +252,7 @@ def _crc32(path: Path) -> int:
 
 def _why_not_a_model(folder: Path) -> str:
     if not folder.is_dir():
-        return "there is no such folder"
+        return "there is no such folder or file"
     if (folder / UNFINISHED).exists():
         return "the job that writes it has not finished. Running that again continues it."
     if (folder / "options.json").exists() or (folder / "cmd").exists():

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import logging
+import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -75,8 +76,7 @@ class Pipeline:
         self._tokenizers: dict[str, Tokenizer] = {}
         self._lock = threading.Lock()
         self._logged: set[str] = set()
-        # With two batches under way, the cores have work while one of them is being decoded in Python.
-        self._workers = ThreadPoolExecutor(min(2, self.hardware.cores))
+        self._pools: dict[int, ThreadPoolExecutor] = {}
 
     def __call__(self, text: Input, *, cache: PathLike | Sequence[PathLike] = (), **options: Any) -> Document:
         """Annotate one input, which is not changed.
@@ -216,7 +216,7 @@ class Pipeline:
 
     @classmethod
     def load(cls, paths: Sequence[PathLike], hardware: Hardware, contextual: Sequence[str] = ()) -> "Pipeline":
-        """Read the folders of an ensemble, or of one model. `contextual` names local copies of their encoders."""
+        """Read one model, or those of an ensemble. `contextual` names local copies of their encoders."""
         return cls([load_model(path) for path in paths], hardware, contextual)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -237,7 +237,7 @@ class Pipeline:
 
         batches = plan_batches(chunk)
         # A lone batch runs in the calling thread, which saves a short request the switch to another.
-        filled = self._workers.map(fill, batches) if len(batches) > 1 else map(fill, batches)
+        filled = self._workers().map(fill, batches) if len(batches) > 1 else map(fill, batches)
 
         def collect() -> list[Sentence]:
             list(filled)
@@ -246,6 +246,15 @@ class Pipeline:
             return results
 
         return collect
+
+    def _workers(self) -> ThreadPoolExecutor:
+        """Return this process's worker threads. After `fork`, those of the parent do not exist in the child."""
+        if os.getpid() not in self._pools:
+            # ONNX Runtime computes a batch on one core. TensorFlow takes all that it may, so a second batch only
+            # keeps it busy while the first is being decoded in Python.
+            count = min(2, self.hardware.cores) if self._runtimes[0].uses_all_cores else self.hardware.cores
+            self._pools.setdefault(os.getpid(), ThreadPoolExecutor(count))
+        return self._pools[os.getpid()]
 
     def _prepared(self, chunk: Sequence[Sentence], options: Options) -> list[Sentence]:
         """Return copies of the sentences without what is to be predicted, each with a variant that the model knows."""

@@ -38,6 +38,8 @@ class OnnxRuntime(NetworkInParts):
         name: What error messages call the model.
     """
 
+    uses_all_cores = False
+
     def __init__(
         self,
         config: NetworkConfig,

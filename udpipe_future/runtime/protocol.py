@@ -11,6 +11,8 @@ class Runtime(Protocol):
     It works in two steps, because the tree must be decoded before its arcs can be labelled.
     """
 
+    uses_all_cores: bool  # If it is false, a call computes in the calling thread alone.
+
     @property
     def description(self) -> str:
         """Where and how it computes, such as "the CPU (2 threads, float32)"."""

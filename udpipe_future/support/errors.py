@@ -6,6 +6,7 @@ needs to know who called it. Log messages follow the same rule.
 """
 
 import contextlib
+import importlib.util
 from collections.abc import Iterator
 
 
@@ -42,7 +43,17 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        is_light = not importlib.util.find_spec("udtools") and extra in ("bert", "flair", "spacy")
         raise InputError(
             f"This needs {error.name}, which comes with the extra `{extra}`. "
-            f'In the project\'s folder, run: pip install ".[{extra}]"'
+            f'In the project\'s folder, run: pip install "{"./light" if is_light else "."}[{extra}]"'
         ) from error
+
+
+def require_full_install(module: str, purpose: str) -> None:
+    """Say what to install if a library is missing that only the light distribution leaves out."""
+    if not importlib.util.find_spec(module):
+        raise InputError(
+            f"{purpose} needs {module}, which the light install lacks. "
+            "In the project's folder, run: pip uninstall udpipe-future-light && pip install ."
+        )
