@@ -1,6 +1,7 @@
 """Choosing the device and the precision with which torch runs an encoder."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,22 +30,39 @@ def configure_libraries(hardware: Hardware) -> None:
     os.environ.setdefault("RAYON_NUM_THREADS", str(hardware.cores))  # These threads split words into subwords.
 
 
-def start(hardware: Hardware, may_reduce_precision: bool) -> TorchSettings:
-    """Prepare torch for the hardware. `may_reduce_precision` lets the precision `auto` mean bfloat16 on a CPU."""
+@functools.cache
+def _first_process() -> int:
+    """Return the id of the process that first used torch. The cache keeps that id in a child after `fork`.
+
+    Such a child would wait for ever for torch's threads, which it has not inherited. So it computes on one thread.
+    """
+    import torch
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+    return os.getpid()
+
+
+def start(hardware: Hardware, may_reduce_precision: bool, prefers_int8: bool = False) -> TorchSettings:
+    """Prepare torch for the hardware.
+
+    On a CPU that has the instructions, the precision `auto` means bfloat16 if `may_reduce_precision` is set, and int8
+    if `prefers_int8` is set too.
+    """
     import torch
 
     keep_freed_memory()
-    torch.set_num_threads(hardware.cores)
+    threads = hardware.cores if os.getpid() == _first_process() else 1
+    torch.set_num_threads(threads)
     torch.backends.cudnn.allow_tf32 = False  # Otherwise an LSTM on a GPU would keep only 10 bits of each float32.
     if hardware.device == "gpu" and not torch.cuda.is_available():
         raise InputError('torch finds no GPU. Install its CUDA build, or leave out `device="gpu"`.')
     on_gpu = hardware.device != "cpu" and torch.cuda.is_available()
-    int8 = hardware.precision == "int8"
-    if int8 and (on_gpu or not any(map(torch.cpu.get_capabilities().get, ("avx512_vnni", "avx_vnni")))):
-        raise InputError('`precision="int8"` needs an x86 CPU with VNNI instructions')
+    has_int8 = not on_gpu and any(map(torch.cpu.get_capabilities().get, ("avx512_vnni", "avx_vnni")))
+    int8 = has_int8 and (hardware.precision == "int8" or (hardware.precision == "auto" and prefers_int8))
     reduced = hardware.precision == "bfloat16" if on_gpu else hardware.uses_bfloat16(may_reduce_precision)
     dtype = "bfloat16" if reduced else "float32"
-    where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({hardware.cores} threads"
+    where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({threads} threads"
     description = f"{where}, int8 and {dtype})" if int8 else f"{where}, {dtype})"
     return TorchSettings(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, dtype), int8, description)
 

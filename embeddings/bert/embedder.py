@@ -34,7 +34,7 @@ BY_LANGUAGE = {
     "zh": "google-bert/bert-base-chinese",
     "ja": "google-bert/bert-base-chinese",
 }
-DEPTH_FOR_SUGGESTIONS = 12  # The layers that presets suggest were chosen for base models, which are this deep.
+BASE_DEPTH = 12  # A base model has this many layers. The layers that presets suggest were chosen for such models.
 
 
 class BertEmbedder:
@@ -43,7 +43,7 @@ class BertEmbedder:
     def __init__(self, request: EmbedderRequest, hardware: Hardware) -> None:
         torch_runtime.configure_libraries(hardware)
         self._hardware = hardware
-        self._faithful = request.faithful
+        self._request = request
         name = request.name or BY_LANGUAGE.get(request.language or "", MULTILINGUAL)
         if not request.name:
             log.info("bert is %s, the paper's model for %s", name, request.language or "an unnamed language")
@@ -77,7 +77,10 @@ class BertEmbedder:
         with needs_extra("bert"):
             from .encoder import WordEncoder
 
-        settings = torch_runtime.start(self._hardware, may_reduce_precision=not self._faithful)
+        # Only for base models that are built like BERT has int8 been measured to cost no accuracy.
+        is_base_bert = self._config.is_like_bert and self._config.depth == BASE_DEPTH
+        prefers_int8 = self._request.prefers_int8 and is_base_bert
+        settings = torch_runtime.start(self._hardware, not self._request.faithful, prefers_int8)
         if not self._config.is_like_bert and (settings.int8 or self._attention_layers):
             option = "@attention" if self._attention_layers else '`precision="int8"`'
             raise InputError(f"{option} is for encoders built like BERT, not for {self._config.model_type}")
@@ -89,7 +92,7 @@ def _complete_options(request: EmbedderRequest, config: EncoderConfig) -> dict[s
     """Return the user's options, completed by a preset's if those suit the encoder, and then by our defaults."""
     windows = "disjoint" if request.faithful else "overlapping"
     defaults = {"layers": "", "windows": windows, "attention": "", "blanks": ""}
-    if config.is_like_bert and config.depth == DEPTH_FOR_SUGGESTIONS:
+    if config.is_like_bert and config.depth == BASE_DEPTH:
         defaults |= request.suggested_options
     options = request.with_defaults(**defaults)
     if options["blanks"] not in ("", "token"):

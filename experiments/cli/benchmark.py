@@ -31,7 +31,7 @@ HEADER = ["task", "command", "words", "seconds", "words/s", "times peer 1", "pea
 def benchmark(
     tasks: Annotated[str, typer.Argument(metavar="TASKS", help=TASKS_HELP)],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A treebank file.")],
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to predict with.")] = None,
+    model: Annotated[str | None, typer.Option("--model", metavar="MODEL", help="The model to predict with.")] = None,
     embedder: Annotated[str, typer.Option(help="The one to embed with.")] = "bert",
     cache: Annotated[Path | None, typer.Option(metavar="NPZ", help="The file's cache, for train and predict.")] = None,
     options: Annotated[

@@ -12,6 +12,7 @@ from udpipe_future.cli.options import (
     DeviceOption,
     Encoding,
     InputOption,
+    ModelArgument,
     Overwrite,
     PrecisionOption,
     Threads,
@@ -175,7 +176,7 @@ def plot(
 
 @app.command()
 def annotate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")],
+    model: ModelArgument,
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files or folders.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the shards.")],
     shard_size: Annotated[int, typer.Option(min=1, help="Characters of input in a shard.")] = 20_000_000,
@@ -197,6 +198,7 @@ def annotate(
 ) -> None:
     """Annotate a large corpus in shards, each a job. Running it again does what is missing."""
     from udpipe_future.pipeline.file_plan import Formats
+    from udpipe_future.pipeline.locations import local_path
     from udpipe_future.pipeline.options import Options
 
     from ..running.shards import plan_shards
@@ -207,7 +209,7 @@ def annotate(
     formats = Formats(input=input_format, output=output_format, encoding=encoding)
     # Each shard's step is a copy of this one, with its own source and output.
     template = Annotate(
-        model.absolute(), Path(), contextual or (), Options(variant=variant), formats, overwrite=overwrite
+        local_path(model).absolute(), Path(), contextual or (), Options(variant=variant), formats, overwrite=overwrite
     )
     workspace = plan_shards(template, files, output, shard_size)
     _start(workspace, processes, options, Hardware(device=device, threads=threads, precision=precision))

@@ -16,8 +16,8 @@ def annotate(nlp, file):
     return (nlp or inherited)(udpipe_future.read(file) * 3).conllu()  # This makes several batches.
 
 if __name__ == "__main__":
-    method, model, file = sys.argv[1:]
-    inherited = udpipe_future.load(model, threads=2)
+    method, model, file, precision = sys.argv[1:]
+    inherited = udpipe_future.load(model, threads=2, precision=precision)
     expected = annotate(inherited, file)
     pipelines = [inherited, None if method == "fork" else inherited]  # One is pickled, and one may be inherited.
     with multiprocessing.get_context(method).Pool(1) as pool:
@@ -26,11 +26,11 @@ if __name__ == "__main__":
 """
 
 
-def run(method, model, folder):
+def run(method, model, folder, precision="auto"):
     if method not in multiprocessing.get_all_start_methods():
         pytest.skip(f"needs {method}")
     (folder / "script.py").write_text(SCRIPT)
-    command = [sys.executable, folder / "script.py", method, model, sample.TRAIN]
+    command = [sys.executable, folder / "script.py", method, model, sample.TRAIN, precision]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
 
@@ -38,6 +38,10 @@ def run(method, model, folder):
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_pool_gives_what_its_parent_does(model, tmp_path, method):
     run(method, model, tmp_path)
+
+
+def test_a_pipeline_that_has_used_tensorflow_works_after_fork(model, tmp_path):
+    run("fork", model, tmp_path, precision="bfloat16")
 
 
 def test_an_encoder_works_after_fork(cli, tiny, tiny_bert, tmp_path):

@@ -1,5 +1,7 @@
 """`doc.noun_chunks` follows the UD trees that the spaCy component predicts."""
 
+import shutil
+
 import pytest
 
 TEXT = "The dog sleeps in the garden.\nShe found a small key."
@@ -55,3 +57,11 @@ def test_a_noun_chunk_is_a_noun_with_its_own_modifiers(spacy, tree, expected):
     heads = [int(head) - 1 if int(head) else index for index, head in enumerate(heads)]
     doc = spacy.tokens.Doc(spacy.vocab.Vocab(), words, pos=tags, heads=heads, deps=relations)
     assert [doc[start:end].text for start, end, _ in noun_chunks(doc)] == expected
+
+
+def test_a_saved_pipeline_carries_its_model(spacy, model, tmp_path):
+    pipeline = spacy.blank("en")
+    pipeline.add_pipe("udpipe_future", config={"model": str(shutil.copytree(model, tmp_path / "model"))})
+    pipeline.to_disk(tmp_path / "saved")
+    shutil.rmtree(tmp_path / "model")
+    assert spacy.load(tmp_path / "saved")(TEXT).to_json() == pipeline(TEXT).to_json()

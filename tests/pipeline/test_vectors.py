@@ -130,3 +130,14 @@ def test_best_gives_a_local_encoder_its_options_and_only_a_parser_attention(cli,
     config = (tmp_path / "m/config.json").read_text()
     assert '"layers": "6-8"' in config
     assert ('"attention": "1-10"' in config) == bool(parse)
+
+
+def test_a_base_encoder_predicts_in_int8_but_fills_caches_more_precisely(cli, tiny, twelve_layers, tmp_path):
+    import torch
+
+    has_vnni = any(map(torch.cpu.get_capabilities().get, ("avx512_vnni", "avx_vnni")))
+    trained = cli("train", tmp_path / "m", "--train", sample.TEST, "--contextual", f"bert:{twelve_layers}", *tiny)
+    assert "Embedding with" in trained.err
+    assert "int8" not in trained.err.replace(str(tmp_path), "")
+    predicted = cli("predict", tmp_path / "m", sample.TEST, "--device", "cpu")
+    assert ("int8 and" in predicted.err) == has_vnni

@@ -11,10 +11,9 @@ from unittest import mock
 
 import pytest
 
-from udpipe_future import load
+from udpipe_future import load, sample
 from udpipe_future.network import backend
 from udpipe_future.pipeline.folder import load_model
-from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.runtime import exporting, starting
 from udpipe_future.support import hardware
 from udpipe_future.support.hardware import Hardware
@@ -22,11 +21,11 @@ from udpipe_future.support.hardware import Hardware
 VERSION_1 = Path(__file__).parents[1] / "formats/version1/model"
 
 
-def modules_and_threads_after_starting(folder):
+def modules_and_threads_after_starting(folder, precision):
     """Start a model in a new process, and return the modules that it imported and the number of its threads."""
     script = f"""
 import os, sys, udpipe_future
-udpipe_future.load({str(folder)!r}, device="cpu").start()
+udpipe_future.load({str(folder)!r}, device="cpu", precision={precision!r}).start()
 print(len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 1, *sys.modules)
 """
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
@@ -45,22 +44,29 @@ def exports(monkeypatch, tmp_path):
 
 
 def test_a_cpu_needs_no_tensorflow_and_starts_no_telemetry(model):
-    for folder in (model, VERSION_1):
-        modules, threads = modules_and_threads_after_starting(folder)
+    for folder, precision in ((model, "auto"), (VERSION_1, "float32")):
+        modules, threads = modules_and_threads_after_starting(folder, precision)
         assert "onnxruntime" in modules
         assert not {"tensorflow", "keras", "onnx"} & set(modules)
         assert threads == 1
 
 
-@pytest.mark.parametrize(
-    ("faithful", "asked", "used"),
-    [(False, "auto", "int8"), (True, "auto", "float32"), (False, "float32", "float32"), (True, "int8", "int8")],
-)
-def test_the_precision_is_int8_unless_the_model_is_faithful_or_the_user_objects(model, faithful, asked, used):
-    loaded = load_model(model)
-    loaded = dataclasses.replace(loaded, config=dataclasses.replace(loaded.config, faithful=faithful))
-    [runtime] = Pipeline([loaded], Hardware(device="cpu", precision=asked)).start()
+@pytest.mark.parametrize(("asked", "used"), [("auto", "int8"), ("float32", "float32")])
+def test_a_new_model_predicts_in_int8_unless_the_user_objects(model, asked, used):
+    [runtime] = load(model, device="cpu", precision=asked).start()
     assert runtime.description == f"the CPU (ONNX Runtime, {used})"
+
+
+def test_a_faithful_model_predicts_in_float32_unless_the_user_objects(cli, tiny, tmp_path):
+    assert cli("train", tmp_path / "m", "--preset", "paper", "--train", sample.TEST, *tiny).status == 0
+    for asked, used in (("auto", "float32"), ("int8", "int8")):
+        [runtime] = load(tmp_path / "m", device="cpu", precision=asked).start()
+        assert runtime.description == f"the CPU (ONNX Runtime, {used})"
+
+
+def test_a_model_of_format_1_keeps_the_precision_that_it_had():
+    [runtime] = load(VERSION_1, device="cpu").start()
+    assert runtime.description.endswith("bfloat16)" if hardware.has_bfloat16() else "float32)")
 
 
 @pytest.mark.parametrize("has_bfloat16", [False, True])
@@ -94,19 +100,19 @@ def test_a_folder_of_format_1_is_exported_once_and_never_changed(exports, tmp_pa
     folder = shutil.copytree(VERSION_1, tmp_path / "model")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     for _ in range(2):
-        load(folder, device="cpu").start()
+        load(folder, device="cpu", precision="float32")
     assert exports.call_count == 1
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
     [kept] = (tmp_path / "cache/graphs").iterdir()
     kept.write_bytes(kept.read_bytes().replace(b"Sigmoid", b"Tanh   ", 1))
-    load(folder, device="cpu").start()
+    load(folder, device="cpu", precision="float32")
     assert exports.call_count == 2
 
 
 def test_a_cache_folder_that_cannot_be_written_only_slows_the_start(exports, tmp_path, caplog):
     (tmp_path / "cache").touch()
-    load(VERSION_1, device="cpu").start()
+    load(VERSION_1, device="cpu", precision="float32")
     assert "cannot be kept" in caplog.text
 
 

@@ -57,6 +57,14 @@ def placed(placement: Placement) -> Iterator[None]:
 _threads: list[int] = []  # Once TensorFlow is loaded, this holds its number of threads.
 
 
+_loading_process: list[int] = []  # This holds the id of the process that loaded TensorFlow, once one has.
+
+
+def is_inherited() -> bool:
+    """Tell whether TensorFlow was started before a `fork`. It would hang in this child, which lacks its threads."""
+    return bool(_loading_process) and _loading_process[0] != os.getpid()
+
+
 def load_tensorflow(hardware: Hardware) -> int:
     """Import and configure TensorFlow, and return its number of threads.
 
@@ -64,7 +72,7 @@ def load_tensorflow(hardware: Hardware) -> int:
     """
     if _threads:
         return _threads[0]
-    require_full_install("tensorflow", "Training, importing, a GPU, ELMo or a model of format 1")
+    require_full_install("tensorflow", "Training, importing, packing a model of format 1, a GPU or ELMo")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Only oneDNN multiplies bfloat16 quickly. In float32 it gains nothing, and on older processors it is slower.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(has_bfloat16())))
@@ -88,6 +96,7 @@ def load_tensorflow(hardware: Hardware) -> int:
         for gpu in gpus:
             tf.config.experimental.set_memory_growth(gpu, True)  # torch may share the card.
     _threads.append(threads)
+    _loading_process.append(os.getpid())
     return threads
 
 

@@ -35,7 +35,7 @@ class Network(NetworkInParts):
     With `training`, the weights may change between calls, and start as random ones unless `weights` are given.
     """
 
-    uses_all_cores = True
+    uses_tensorflow = True
 
     def __init__(
         self,

@@ -20,14 +20,16 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence, Word
 
 BATCH_WORDS = 1400
+MIN_BATCH_WORDS = 100  # A second batch costs more than it saves on fewer words.
 BATCH_ARCS = 4_000_000  # This limits the sentences times the square of the longest, since arc scores are padded.
 CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each so many of its characters.
 
 
-def plan_batches(sentences: Sequence[Sentence]) -> list[list[int]]:
-    """Group the sentences' indices into batches of similar lengths, each of which takes a bounded memory."""
+def plan_batches(sentences: Sequence[Sentence], workers: int) -> list[list[int]]:
+    """Group the sentences' indices into batches of similar lengths, with a batch for each worker if there is enough."""
     sizes = [sum([1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words]) for sentence in sentences]
-    return list(sorted_batches(sizes, BATCH_WORDS, max_squares=BATCH_ARCS))
+    share = sum(sizes) // workers + max(sizes)  # The addition keeps the last sentence from starting one more batch.
+    return list(sorted_batches(sizes, min(max(share, MIN_BATCH_WORDS), BATCH_WORDS), max_squares=BATCH_ARCS))
 
 
 def fill_batch(

@@ -60,11 +60,12 @@ class ContextualInputs:
         """Return a source for each model. Models with the same embedders share one, which then computes only once."""
         with self._lock:
             if not self._embedders:
-                loader = dataclasses.replace(self._loader, download=download)
-                loaded = [
-                    tuple(loader.load(model.config.contextual, model.config.faithful, model.name))
-                    for model in self._models
-                ]
+                loaded = []
+                for model in self._models:
+                    config = model.config
+                    prefers_int8 = config.default_precision == "int8"
+                    loader = dataclasses.replace(self._loader, download=download, prefers_int8=prefers_int8)
+                    loaded.append(tuple(loader.load(config.contextual, config.faithful, model.name)))
                 sources = {embedders: FromEmbedders(embedders) for embedders in loaded}
                 self._embedders = [sources[embedders] for embedders in loaded]
             return self._embedders

@@ -24,5 +24,6 @@ def migrated(config: dict[str, Any]) -> dict[str, Any]:
         config = config | {
             "network": config["network"] | {"constants": _CONSTANTS_OF_VERSION_1},
             "contextual": [item["embedder"] or {"dim": item["dim"]} for item in config["contextual"]],
+            "default_precision": "float32" if config["faithful"] else "bfloat16",  # So it predicts as it always has.
         }
     return config

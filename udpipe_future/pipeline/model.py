@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,9 @@ class ModelConfig:
     network: NetworkConfig
     contextual: tuple[EmbedderRecord, ...] = ()  # The embedders whose vectors it reads, in the order of their columns.
     max_contextual_rms: float | None = None  # Larger vectors are scaled down; see `VectorStatistics.scales`.
-    faithful: bool = False  # The network and its embedders compute as the original does, in float32.
+    faithful: bool = False  # Its embedders compute exactly what the original's do.
+    # The precision "auto" means this one on a CPU that has it, and else the next more precise one.
+    default_precision: Literal["float32", "bfloat16", "int8"] = "float32"
     empty_lemmas: bool = False  # The original's decoding may write an empty lemma; see `Decoder`.
     default_variant: str | None = None  # It is used where nothing names a variant. None means the first.
     calibration: dict[str, Calibration] = field(default_factory=dict)  # The key is the output's column.

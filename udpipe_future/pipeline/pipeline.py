@@ -1,5 +1,6 @@
 """The one annotator. The command line, Python, the server, dev scoring and teachers all use `Pipeline.stream`."""
 
+import dataclasses
 import functools
 import itertools
 import logging
@@ -12,6 +13,7 @@ from typing import Any
 
 from udpipe_future.features.contextual.loading import EmbedderLoader
 from udpipe_future.features.contextual.sources import VectorSource, open_caches
+from udpipe_future.network import backend
 from udpipe_future.pipeline.batch import BATCH_WORDS, fill_batch, plan_batches
 from udpipe_future.pipeline.contextual_inputs import ContextualInputs
 from udpipe_future.pipeline.folder import load_model
@@ -172,7 +174,7 @@ class Pipeline:
                 place = chunk[-1].source
                 if collect_previous:
                     yield collect_previous()
-                # Overlapping gains nothing for a lone batch, and takes more threads than a constrained pipeline has.
+                # A short chunk is answered at once. Overlapping takes more threads than a constrained pipeline has.
                 is_overlapped = self.hardware.is_unconstrained and sum(map(word_count, chunk)) > BATCH_WORDS
                 collect_previous = collect if is_overlapped else None
                 if not is_overlapped:
@@ -185,19 +187,10 @@ class Pipeline:
     def start(self) -> Sequence[Runtime]:
         """Start the models' networks now, and not at first use."""
         with self._lock:
-            if not self._runtimes:
-                self._runtimes = [
-                    start_runtime(
-                        model.config.network,
-                        model.sizes,
-                        model.weights,
-                        model.graphs,
-                        self.hardware,
-                        faithful=model.config.faithful,
-                        name=model.name,
-                    )
-                    for model in self.models
-                ]
+            # A child after `fork` cannot use its parent's TensorFlow, so it starts again, in ONNX Runtime.
+            is_stale = backend.is_inherited() and any(runtime.uses_tensorflow for runtime in self._runtimes)
+            if is_stale or not self._runtimes:
+                self._runtimes = [self._start_runtime(model) for model in self.models]
                 log.info("Predicting on %s", self._runtimes[0].description)
         return self._runtimes
 
@@ -223,6 +216,12 @@ class Pipeline:
         """Pickle only the data. The runtimes, embedders and threads are started again where it is unpickled."""
         return Pipeline, (self.models, self.hardware, self.loader.copies, self.loader.allow_unused)
 
+    def _start_runtime(self, model: Model) -> Runtime:
+        hardware = self.hardware
+        if hardware.precision == "auto":
+            hardware = dataclasses.replace(hardware, precision=model.config.default_precision)
+        return start_runtime(model.config.network, model.sizes, model.weights, model.graphs, hardware, model.name)
+
     def _submit(
         self, chunk: list[Sentence], first: int, options: Options, source: VectorSource | None
     ) -> Callable[[], list[Sentence]]:
@@ -235,7 +234,7 @@ class Pipeline:
             own_vectors = [[rows[index] for index in indices] if rows else [] for rows in vectors]
             fill_batch([results[index] for index in indices], own_vectors, self.models, runtimes, options)
 
-        batches = plan_batches(chunk)
+        batches = plan_batches(chunk, 1 if runtimes[0].uses_tensorflow else self.hardware.cores)
         # A lone batch runs in the calling thread, which saves a short request the switch to another.
         filled = self._workers().map(fill, batches) if len(batches) > 1 else map(fill, batches)
 
@@ -252,7 +251,7 @@ class Pipeline:
         if os.getpid() not in self._pools:
             # ONNX Runtime computes a batch on one core. TensorFlow takes all that it may, so a second batch only
             # keeps it busy while the first is being decoded in Python.
-            count = min(2, self.hardware.cores) if self._runtimes[0].uses_all_cores else self.hardware.cores
+            count = min(2, self.hardware.cores) if self.start()[0].uses_tensorflow else self.hardware.cores
             self._pools.setdefault(os.getpid(), ThreadPoolExecutor(count))
         return self._pools[os.getpid()]
 

@@ -4,9 +4,11 @@ spaCy makes a token of any white space but a single space. A model sees only the
 """
 
 import bisect
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,15 @@ from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc, Token
 from spacy.util import filter_spans
 
+from udpipe_future.pipeline.locations import PACKED_SUFFIX
+from udpipe_future.pipeline.packing import write_packed
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS
 
+SAVED_MODEL = f"model{PACKED_SUFFIX}"  # This is the model's file in the component's folder.
 _WHITE_SPACE = re.compile(f"[{GAP_CHARACTERS}]+")  # Control characters count as white space.
 # These relations, with their subtypes, attach the words of a base noun phrase to its noun.
 _INSIDE_NOUN_PHRASE = re.compile("det|amod|nummod|clf|compound|flat|fixed|goeswith|nmod:poss")
@@ -36,11 +41,11 @@ _INSIDE_NOUN_PHRASE = re.compile("det|amod|nummod|clf|compound|flat|fixed|goeswi
 def make_component(
     nlp: Language, name: str, model: str, tokenize: bool, variant: str | None, contextual: list[str]
 ) -> "Component":
-    """Load the model for spaCy, which calls this with the component's `config`."""
+    """Make the component for spaCy, which calls this with the component's `config`."""
     # spaCy's own rules exist for few languages, and the English ones expect other relations than UD's.
     # A document takes its rules from the vocabulary, also when it is copied or comes back from another process.
     nlp.vocab.get_noun_chunks = noun_chunks
-    return Component(Pipeline.load([model], Hardware(), contextual), tokenize, variant)
+    return Component(model, contextual, tokenize, variant)
 
 
 class Component:
@@ -49,10 +54,26 @@ class Component:
     With `tokenize`, it returns a new `Doc` of the model's own words. Without it, it annotates the given tokens.
     """
 
-    def __init__(self, pipeline: Pipeline, tokenize: bool, variant: str | None) -> None:
-        self.pipeline = pipeline
+    def __init__(self, model: str, contextual: Sequence[str], tokenize: bool, variant: str | None) -> None:
+        self.model = model
+        self.contextual = contextual
         self.tokenize = tokenize
         self.variant = variant
+
+    @functools.cached_property
+    def pipeline(self) -> Pipeline:
+        """The model's pipeline. It loads at first use, since `spacy.load` brings a saved model in place of the path."""
+        return Pipeline.load([self.model], Hardware(), self.contextual)
+
+    def to_disk(self, path: Path, **_: Any) -> None:
+        """Save the model itself into the component's folder, so that spaCy's pipeline works on another machine."""
+        write_packed(self.pipeline.models[0], Path(path) / SAVED_MODEL, {})
+
+    def from_disk(self, path: Path, **_: Any) -> "Component":
+        """Load the model that `to_disk` saved. A folder without one leaves the model that the config names."""
+        if (Path(path) / SAVED_MODEL).exists():
+            self.pipeline = Pipeline.load([Path(path) / SAVED_MODEL], Hardware(), self.contextual)
+        return self
 
     def __call__(self, doc: Doc) -> Doc:
         """Annotate one document."""

@@ -15,7 +15,7 @@ from udpipe_future.network import backend
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.network.parts import part_names
 from udpipe_future.support.child import call_in_child
-from udpipe_future.support.errors import InputError
+from udpipe_future.support.errors import InputError, require_full_install
 from udpipe_future.support.files import replacing
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.version import VERSION
@@ -41,6 +41,7 @@ def export_on_demand(config: NetworkConfig, sizes: Sizes) -> dict[str, bytes]:
     ):
         return {part: file.read(part) for part in part_names(config)}
 
+    require_full_install("tensorflow", "A model without graphs, such as one of format 1,")
     log.info("Exporting the model's network for ONNX Runtime, which is needed only once")
     graphs = call_in_child(export, config, sizes)
     try:

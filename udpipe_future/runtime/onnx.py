@@ -38,7 +38,7 @@ class OnnxRuntime(NetworkInParts):
         name: What error messages call the model.
     """
 
-    uses_all_cores = False
+    uses_tensorflow = False
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class OnnxRuntime(NetworkInParts):
         self.description = f"the CPU (ONNX Runtime, {precision})"
         self._name = name
         models = {}
-        shapes = {}
+        shapes: dict[str, tuple[int, ...]] = {}
         for part in part_names(config):
             with self._blaming(part):
                 models[part] = read_graph(graphs[part])

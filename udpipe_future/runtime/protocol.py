@@ -11,7 +11,7 @@ class Runtime(Protocol):
     It works in two steps, because the tree must be decoded before its arcs can be labelled.
     """
 
-    uses_all_cores: bool  # If it is false, a call computes in the calling thread alone.
+    uses_tensorflow: bool  # TensorFlow has threads of its own. Otherwise a call computes in the calling thread.
 
     @property
     def description(self) -> str:

@@ -24,14 +24,9 @@ def start_runtime(
     weights: Arrays,
     graphs: Mapping[str, bytes],
     hardware: Hardware,
-    *,
-    faithful: bool,
     name: str,
 ) -> Runtime:
-    """Start the network of the model that messages call `name`. If it has no `graphs`, they are exported on demand.
-
-    On a CPU, the precision "auto" means int8, which costs less than 0.1 LAS. For a `faithful` model it means float32.
-    """
+    """Start the network of the model that messages call `name`. If it has no `graphs`, they are exported on demand."""
     if uses_tensorflow(hardware):
         placement = backend.start(hardware)
         from udpipe_future.network.network import Network
@@ -40,16 +35,15 @@ def start_runtime(
 
     from udpipe_future.runtime.onnx import OnnxRuntime
 
-    in_int8 = hardware.precision == "int8" or (hardware.precision == "auto" and not faithful)
     graphs = graphs or export_on_demand(config, sizes)
-    return OnnxRuntime(config, sizes, graphs, weights, "int8" if in_int8 else "float32", name)
+    return OnnxRuntime(config, sizes, graphs, weights, "int8" if hardware.precision == "int8" else "float32", name)
 
 
 def uses_tensorflow(hardware: Hardware) -> bool:
     """Tell whether the network must run in TensorFlow, which alone has the GPU and bfloat16."""
     if hardware.device == "gpu":
         return True
-    if not importlib.util.find_spec("tensorflow"):
+    if backend.is_inherited() or not importlib.util.find_spec("tensorflow"):
         return False
     if hardware.precision == "bfloat16" and hardware.uses_bfloat16(by_default=False):
         return True

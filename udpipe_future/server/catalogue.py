@@ -10,6 +10,7 @@ from pathlib import Path
 
 from udpipe_future.features.contextual.loading import EmbedderLoader
 from udpipe_future.pipeline.folder import load_model
+from udpipe_future.pipeline.locations import PACKED_SUFFIX, local_path
 from udpipe_future.pipeline.model import ModelConfig
 from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.support.errors import InputError
@@ -27,7 +28,7 @@ class Entry:
     name: str  # Replies and `/models` show this name.
     bare_name: str  # This is the name without the variant, which all the entries of the model share.
     aliases: Sequence[str]  # They begin with the name.
-    folder: Path
+    folder: Path  # It may be a packed file too.
     config: ModelConfig
     variant: str
     components: Sequence[str]  # These are those of "tokenizer", "tagger" and "parser" that it has.
@@ -103,13 +104,14 @@ def _entries(text: str) -> Iterator[Entry]:
     given_names = chosen = ""
     path = text
     # A folder's own name may contain the separators.
-    if "=" in path and not Path(path).is_dir():
+    if "=" in path and not Path(path).exists():
         given_names, path = path.split("=", 1)
-    if "@" in path and not Path(path).is_dir():
+    if "@" in path and not Path(path).exists():
         path, chosen = path.rsplit("@", 1)
-    model = load_model(path)  # This verifies the checksums of all its files.
-    folder = Path(path).resolve()
-    names = list(filter(None, given_names.split(":"))) or [Path(path).name or folder.name]
+    place = local_path(path)
+    model = load_model(place)  # This verifies the checksums of all its files.
+    folder = place.resolve()
+    names = list(filter(None, given_names.split(":"))) or [Path(path).name.removesuffix(PACKED_SUFFIX) or folder.name]
 
     variants = sorted(model.vocabularies.variants, key=lambda variant: variant != model.default_variant)
     if chosen:

@@ -82,7 +82,7 @@ def extended_model(initial: Model, vocabularies: Vocabularies) -> Model:
     if table is not None:  # The table knows nothing against the new tags and features, so it allows them all.
         added = [(0, after - before) for before, after in (sizes["UPOS"], sizes["FEATS"])]
         table = np.pad(table, added, constant_values=True)
-    return dataclasses.replace(initial, vocabularies=vocabularies, weights=weights, consistent_feats=table)
+    return dataclasses.replace(initial, vocabularies=vocabularies, weights=weights, graphs={}, consistent_feats=table)
 
 
 def _grow_label_kernel(weights: Arrays, before: int, after: int) -> None:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from udpipe_future.features.vocabulary import Vocabularies
 from udpipe_future.features.word_vectors import WordVectors
@@ -151,8 +151,11 @@ class Trainer:
         if silver:
             forms = (form for example in (*gold, *silver) for form in example.sentence.forms)
             vocabularies = vocabularies.with_forms(forms, min_count)
+        precision: Literal["float32", "int8"] = "float32" if preset.faithful else "int8"
         if self.initial:
-            config = dataclasses.replace(self.initial.config, network=preset.network, calibration={})
+            config = dataclasses.replace(
+                self.initial.config, network=preset.network, default_precision=precision, calibration={}
+            )
             model = extended_model(self.initial, vocabularies)
             return dataclasses.replace(model, config=config, vector_statistics=data.statistics)
         config = ModelConfig(
@@ -160,6 +163,7 @@ class Trainer:
             contextual=data.records,
             max_contextual_rms=None if preset.faithful else MAX_CONTEXTUAL_RMS,
             faithful=preset.faithful,
+            default_precision=precision,
             empty_lemmas=preset.empty_lemmas,
         )
         return Model(

@@ -53,6 +53,7 @@ class EmbedderRequest:
     revision: str | None = None
     language: str | None = None
     faithful: bool = False  # Compute exactly what the original does, even where we would do better by default.
+    prefers_int8: bool = False  # The precision "auto" may mean int8, if the embedder knows that to be harmless.
     download: bool = True  # Whether the encoder may be downloaded.
     trusted: bool = True  # It is False if a model's file named the encoder. Local files that can run code are refused.
 

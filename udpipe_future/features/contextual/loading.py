@@ -39,6 +39,7 @@ class EmbedderLoader:
     copies: Sequence[str] = ()  # The embedders that the user has named with `contextual=`.
     allow_unused: bool = False  # A server offers all copies to every model, so a model need not use them all.
     download: bool = True
+    prefers_int8: bool = False  # See `EmbedderRequest`.
 
     def load(self, records: Sequence[EmbedderRecord], faithful: bool, owner: str) -> list[SharedEmbedder]:
         """Give each record the first of the user's copies that agrees with it, or else the embedder that it names."""
@@ -101,6 +102,7 @@ class EmbedderLoader:
         )
 
     def _shared(self, request: EmbedderRequest) -> SharedEmbedder:
+        request = dataclasses.replace(request, prefers_int8=self.prefers_int8)
         embedder = SharedEmbedder(request, self.hardware)
-        key = (embedder.record.identity, request.faithful, self.hardware)
+        key = (embedder.record.identity, request.faithful, request.prefers_int8, self.hardware)
         return _in_use.setdefault(key, embedder)
