@@ -120,11 +120,8 @@ def test_a_model_finds_its_embedder_and_refuses_other_vectors(cli, tiny, tiny_be
 
 def test_int8_stays_close_and_ignores_its_batch(load, shared, needs):
     needs("torch", "transformers")
-    import torch
 
     sentences = json.loads((shared / "golden/bert/sentences.json").read_bytes())
-    if not any("vnni" in name and present for name, present in torch.cpu.get_capabilities().items()):
-        return
     embedder = load("bert", precision="int8")
     [alone], together = embedder.embed(sentences[3:4]), embedder.embed(sentences)
     np.testing.assert_allclose(alone, together[3], atol=1e-5)
