@@ -201,3 +201,9 @@ def without_enhanced_graph():
         return re.sub(r"(?m)^([0-9]+(?:\t[^\t\n]*){7}\t)[^\t\n]*", r"\1_", text)
 
     return remove
+
+
+@pytest.fixture(params=["ONNX Runtime", "TensorFlow"])
+def each_runtime(request, monkeypatch):
+    """Run the test once in each of the two libraries that can run a network."""
+    monkeypatch.setattr("udpipe_future.runtime.starting.uses_tensorflow", lambda _: request.param == "TensorFlow")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -28,13 +29,13 @@ def files_of_at_most(size):
 
 
 @pytest.mark.parametrize("name", ["train", "embed", "predict", "import"])
-def test_a_full_disk_is_named_and_the_same_command_then_finishes(cli, model, shared, tiny, tiny_bert, tmp_path, name):
+def test_a_full_disk_is_named_and_the_same_command_then_finishes(cli, model, tiny, tiny_bert, tmp_path, name):
     out = tmp_path / "out"
     command = {
         "train": ["train", out, "--train", sample.TRAIN, *tiny],
         "embed": ["embed", f"bert:{tiny_bert}", sample.TRAIN, "-o", out],
         "predict": ["predict", model, sample.TRAIN, "-o", out],
-        "import": ["import", shared / "golden/udpipe2/model", out],
+        "import": ["import", Path(__file__).parents[1] / "reference/future/a", out],
     }[name]
     with files_of_at_most(40_000):
         status, _, err = cli(*command)

@@ -10,21 +10,27 @@ from udpipe_future import load, read
 from udpipe_future.network.config import Constants
 from udpipe_future.pipeline.migrations import migrated
 from udpipe_future.pipeline.options import Options
-from udpipe_future.runtime import starting
 from udpipe_future.training import record
 from udpipe_future.treebank.conllu import parse_conllu
 from udpipe_future.treebank.outputs import OUTPUTS
 from udpipe_future.treebank.sentence import attributes_of
 
 VERSION_1 = Path(__file__).with_name("version1")
+VERSION_2 = Path(__file__).with_name("version2")
 
 
-@pytest.mark.parametrize("folder", [VERSION_1, VERSION_1 / "attention"], ids=lambda folder: folder.name)
-@pytest.mark.parametrize("in_tensorflow", [False, True])
-def test_a_model_and_a_cache_give_what_they_gave(cli, folder, in_tensorflow, monkeypatch):
-    monkeypatch.setattr(starting, "uses_tensorflow", lambda _: in_tensorflow)
+@pytest.mark.parametrize(
+    ("model", "folder"),
+    [
+        pytest.param(VERSION_1 / "model", VERSION_1, id="1"),
+        pytest.param(VERSION_1 / "attention/model", VERSION_1 / "attention", id="1 with attention"),
+        pytest.param(VERSION_2 / "model.udpf", VERSION_2, id="2, packed"),
+    ],
+)
+@pytest.mark.usefixtures("each_runtime")
+def test_a_model_and_a_cache_give_what_they_gave(cli, model, folder):
     options = ["--cache", folder / "cache.npz", "--confidence", "--precision", "float32"]
-    found = parse_conllu(cli("predict", folder / "model", VERSION_1 / "input.conllu", *options).out)
+    found = parse_conllu(cli("predict", model, VERSION_1 / "input.conllu", *options).out)
     sides = (
         [word for sentence in side for word in sentence.words] for side in (found, read(folder / "expected.conllu"))
     )

@@ -28,6 +28,7 @@ def test_vocabularies_equal_the_originals(folder, reference):
     assert found == {name: expected[name] for name in found}
 
 
+@pytest.mark.usefixtures("each_runtime")
 def test_probabilities_equal_the_originals(folder, reference):
     pipeline = udpipe_future.load(folder)
     [runtime] = pipeline.start()

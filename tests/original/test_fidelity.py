@@ -9,7 +9,7 @@ from udpipe_future.features.lemma_rules import encode
 
 
 @pytest.fixture
-def predicted(cli, tmp_path):
+def predicted(cli, tmp_path, each_runtime):
     """Annotate a file with the original's decoding, and return the bytes of the output."""
 
     def predict(model, file, *options):

@@ -20,8 +20,8 @@ from udpipe_future.original.future import CHECKPOINT, future_model
 from udpipe_future.original.udpipe2 import OPTIONS, notices_in, refuse_whole_release, udpipe2_model
 from udpipe_future.pipeline.folder import TRAINING_RECORD, require_free, save_model, writing_model
 from udpipe_future.pipeline.model import Model
+from udpipe_future.pipeline.pipeline import Pipeline
 from udpipe_future.runtime.protocol import Runtime
-from udpipe_future.runtime.starting import start_runtime
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.reading import read_lines
@@ -163,4 +163,5 @@ def _sample_vectors(model: Model, sentences: Sequence[Sentence], train: Path, op
 
 def _start(model: Model, hardware: Hardware) -> Runtime:
     """Build the model's network. That also checks the shapes of all its weights."""
-    return start_runtime(model.config.network, model.sizes, model.weights, hardware, faithful=True)
+    [runtime] = Pipeline([model], hardware).start()
+    return runtime

@@ -98,7 +98,7 @@ def _card_lines(model: Model, name: str, training_files: Sequence[Path], record:
     if record:
         files = ", ".join(f"`{path.name}`" for path in training_files) or "its data"
         yield f"- It was trained with the preset `{record['preset']}` on {record['training_words']:,} words of {files}."
-        if record["taught_words"]:
+        if record.get("taught_words"):
             yield f"- It also learned from {record['taught_words']:,} model-labelled words."
         for set_name, scores in record["history"][record["kept_epoch"] - 1]["dev"].items():
             figures = ", ".join(f"{metric} {100 * value:.2f}" for metric, value in scores.items())
