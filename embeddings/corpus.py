@@ -32,7 +32,10 @@ def choose_tokenizer(treebank: PathLike | None, tokenizer: str | None, encoding:
 def read_corpus(
     paths: Sequence[PathLike], tokenizer: Tokenizer | None, encoding: str, progress: Progress
 ) -> Iterator[list[str]]:
-    """Yield the syntactic words of each sentence, in NFC."""
+    """Yield the words of each sentence, with multiword tokens split up, in Unicode's composed normal form (NFC).
+
+    Without a tokenizer, each line of a text is taken as a sentence with spaces between its words.
+    """
     words = 0
     for path in paths:
         for forms in _sentences(path, tokenizer, encoding):

@@ -1,4 +1,8 @@
-"""FastText vectors: training them as the paper did, and reading the formats that they come in."""
+"""FastText vectors: training them as the paper did, and reading the formats that they come in.
+
+They are the paper's pretrained word embeddings (WE). Both ways end in an NPZ file, NumPy's archive of arrays, with the
+words and the table of their vectors. Training reads that file through `features/word_vectors.py`.
+"""
 
 import contextlib
 import itertools
@@ -27,9 +31,9 @@ log = logging.getLogger(__name__)
 
 # Each of FastText's threads initializes a tenth of the matrix. With fewer threads, the rest would be random memory.
 MIN_THREADS = 10
-NEGATIVE_SAMPLES = 10
+NEGATIVE_SAMPLES = 10  # Skip-gram contrasts each true context word with this many random words.
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
-SPACE_IN_A_WORD = "\u00a0"  # FastText would split the word at a plain space.
+SPACE_IN_A_WORD = "\u00a0"  # This is a no-break space. FastText would split the word at a plain one.
 # A file is refused as being in another encoding if its undecodable words pass both this number and this share.
 UNDECODABLE_WORDS = 10
 UNDECODABLE_SHARE = 0.001
@@ -39,7 +43,7 @@ Rows = Iterator[tuple[str, Floats]]  # Each word with its vector.
 
 def train_vectors(sentences: Iterable[list[str]], output: Path, settings: FastTextSettings) -> None:
     """Train skip-gram vectors on the sentences, and save them as an NPZ file."""
-    _import_fasttext()  # A missing extra should be found before the hours of tokenizing.
+    _import_fasttext()  # If the library is not installed, the user should hear so before the hours of tokenizing.
     with _scratch_folder(output) as folder:
         corpus = folder / "corpus.txt"
         with corpus.open("w", encoding="utf-8", newline="\n") as stream:
@@ -98,7 +102,7 @@ def _rows_of(model: Any) -> Rows:
 
 def _read_text_vectors(path: Path, encoding: str) -> Rows:
     """Read word2vec's text format. Its first line, with the number of words and the width, is optional."""
-    promised = None
+    promised = None  # The number of words according to the first line.
     dim = rows = undecodable = 0
     # Published files have a few words that were cut off in the middle of a character, so those are let through.
     for number, line in enumerate(read_lines(path, encoding, errors="replace"), 1):
@@ -111,7 +115,7 @@ def _read_text_vectors(path: Path, encoding: str) -> Rows:
                 continue
             dim = len(re.findall(" +", line))
         rows += 1
-        undecodable += "\ufffd" in line
+        undecodable += "\ufffd" in line  # This character replaces the bytes that could not be decoded.
         if undecodable > max(UNDECODABLE_WORDS, UNDECODABLE_SHARE * (promised or rows)):
             raise InputError(
                 f"{path}:{number}: the file is not {encoding.upper()}. Name its encoding with `encoding=`."

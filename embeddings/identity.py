@@ -1,4 +1,7 @@
-"""Hashing an encoder's files. Caches and models recognize their encoder by this hash, wherever its files lie."""
+"""Hashing the files of a pretrained encoder, such as BERT.
+
+Stored vectors and trained parsers keep this hash. By it they recognize their encoder, wherever its files lie.
+"""
 
 import hashlib
 import re

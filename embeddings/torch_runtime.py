@@ -1,4 +1,8 @@
-"""Choosing the device and the precision with which torch runs an encoder."""
+"""Choosing the device and the precision with which torch (PyTorch) runs a pretrained encoder.
+
+The parser is written in TensorFlow, but BERT and Flair are run by torch. The precision is the number format of their
+matrix multiplications: float32, or the faster and less exact bfloat16 and int8.
+"""
 
 import contextlib
 import functools
@@ -14,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class TorchSettings(NamedTuple):
-    """What the user's choice of hardware comes to on this machine."""
+    """The device and the precision that the user's choice of hardware results in on this machine."""
 
     device: "torch.device"
     matmul_dtype: "torch.dtype"  # Only matrix multiplications use it. Everything else is computed in float32.
@@ -58,6 +62,7 @@ def start(hardware: Hardware, may_reduce_precision: bool, prefers_int8: bool = F
     if hardware.device == "gpu" and not torch.cuda.is_available():
         raise InputError('torch finds no GPU. Install its CUDA build, or leave out `device="gpu"`.')
     on_gpu = hardware.device != "cpu" and torch.cuda.is_available()
+    # VNNI is the name of the x86 instructions that multiply 8-bit integers.
     has_int8 = not on_gpu and any(map(torch.cpu.get_capabilities().get, ("avx512_vnni", "avx_vnni")))
     int8 = has_int8 and (hardware.precision == "int8" or (hardware.precision == "auto" and prefers_int8))
     reduced = hardware.precision == "bfloat16" if on_gpu else hardware.uses_bfloat16(may_reduce_precision)

@@ -1,6 +1,8 @@
-"""The rule that a model alone cannot make us load files that run code.
+"""The rule that loading a trained parser cannot by itself make us run someone else's code.
 
-Flair's files are pickles, and a TensorFlow Hub module is a program. So the user must name such local files.
+A trained model names the encoder whose vectors it reads, and that name can be a local path. But loading Flair's files
+or ELMo's can run any code: the first are pickles, and a TensorFlow Hub module is a program. So we load such local files
+only if the user names them.
 """
 
 from udpipe_future.features.contextual.embedder import EmbedderRequest

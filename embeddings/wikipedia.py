@@ -1,4 +1,4 @@
-"""Reading the running text of a Wikipedia dump, one article at a time."""
+"""Reading the running text of a Wikipedia dump, one article at a time, as a corpus for FastText or Flair."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from xopen import xopen
 from udpipe_future.support.errors import needs_extra, unreadable
 from udpipe_future.support.files import PathLike
 
-ARTICLE_NAMESPACE = 0
+ARTICLE_NAMESPACE = 0  # Wikipedia keeps talk pages, templates and the like in other namespaces.
 _TAGS_WITHOUT_PROSE = ("ref", "table", "gallery", "math", "timeline", "syntaxhighlight")
 
 
@@ -26,7 +26,7 @@ def paragraphs(path: PathLike) -> Iterator[str]:
         for page in dump.pages:
             if page.namespace != ARTICLE_NAMESPACE or page.redirect:
                 continue
-            markup = parse([revision.text or "" for revision in page][-1])
+            markup = parse([revision.text or "" for revision in page][-1])  # The last revision is the newest.
             for node in markup.filter(forcetype=(nodes.Tag, nodes.Wikilink)):
                 if isinstance(node, nodes.Tag):
                     if str(node.tag).lower() in _TAGS_WITHOUT_PROSE:

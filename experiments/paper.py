@@ -1,4 +1,8 @@
-"""This module knows the treebanks and the published scores of the paper (Straka, Straková and Hajič 2019)."""
+"""This module knows the treebanks and the published scores of the paper (Straka, Straková and Hajič 2019).
+
+They are read from `treebanks.tsv` and `published.tsv`, which lie beside it. A treebank is named by its code in UD, such
+as `hu_szeged`. A row is one system in a table of the paper, such as WE+CLE+BERT.
+"""
 
 import functools
 from pathlib import Path
@@ -15,9 +19,9 @@ F1 = dict[str, float]  # It maps a metric to its score, from 0 to 1.
 class Language(NamedTuple):
     """The resources that the paper had for a treebank's language."""
 
-    wikipedia: str  # This is the code of its Wikipedia, and is empty if there is none.
+    wikipedia: str  # This is the code of its Wikipedia, such as `hu`, and is empty if there is none.
     wikipedia_mb: float = 0  # This is the size of the compressed dump, and is 0 if we do not know it.
-    has_flair: bool = True
+    has_flair: bool = True  # This tells whether the paper had Flair models of the language.
 
 
 @functools.cache
@@ -41,6 +45,7 @@ def language_of(treebank: str) -> Language:
 
 def codes_in(table: int | None) -> tuple[str, ...]:
     """List the treebanks of one of the paper's tables."""
+    # The column `tables` has a digit for each table, so `156` stands for Tables 1, 5 and 6.
     return tuple(code for code, row in _treebanks().items() if str(table) in row["tables"])
 
 

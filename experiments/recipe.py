@@ -1,4 +1,9 @@
-"""A recipe describes an experiment in TOML. Each of its rows is trained on each treebank, with one or more seeds."""
+"""A recipe describes an experiment in TOML. Each of its rows is trained on each treebank, with one or more seeds.
+
+A row is one system, such as WE+CLE+BERT in the paper's Table 1. In the file, `[rows]` has each row's settings, and
+`[all]` has the settings that the rows share. The `.toml` files beside this module are examples. This module reads and
+checks a recipe, and `running/plan.py` turns it into jobs.
+"""
 
 import contextlib
 import dataclasses
@@ -18,8 +23,9 @@ from udpipe_future.training.presets import Preset, preset_named
 
 from .paper import codes_in
 
+# These settings of a row name files.
 FileSetting = Literal["corpus", "vectors", "tokenizer", "segmented", "text"]
-# Both kinds of name become names of files.
+# Treebank codes and figures' names become parts of files' names, so only safe characters are allowed.
 TreebankCode = Annotated[str, Meta(pattern=r"^[a-z]+_[a-z0-9]+\Z")]
 FigureName = Annotated[str, Meta(pattern=r"^[\w-]+\Z")]
 
@@ -29,23 +35,23 @@ class Row:
     """One system of an experiment, which becomes one row of its tables. The fields are the keys of the TOML file."""
 
     treebanks: tuple[TreebankCode, ...] = ()
-    seeds: PositiveCount = 1
-    baseline: str = ""  # Its error reduction is measured against this row.
-    published: str = ""  # This is its name in the paper's table, if that differs.
-    preset: str = "standard"
-    teacher: str = ""  # The first model of this row annotates `text`, which gives silver data.
-    fasttext: bool = False
-    contextual: tuple[str, ...] = ()
-    ensemble: PositiveCount = 1
-    decoding: Literal["best", "original"] = "best"
+    seeds: PositiveCount = 1  # The row is run this many times, with different random seeds.
+    baseline: str = ""  # This names the row against which the error reduction is measured.
+    published: str = ""  # This is the row's name in the paper's table, if that differs.
+    preset: str = "standard"  # This names a set of hyperparameters in `training/presets.py`.
+    teacher: str = ""  # This names a row whose first model annotates `text`, as further (silver) training data.
+    fasttext: bool = False  # This adds pretrained word vectors, the paper's WE.
+    contextual: tuple[str, ...] = ()  # These are the sources of contextual vectors, such as `bert`.
+    ensemble: PositiveCount = 1  # Each run trains this many models, and averages their probabilities.
+    decoding: Literal["best", "original"] = "best"  # With `original`, predictions are decoded as in UDPipe 2.0.
     input: Literal["gold", "text"] = "gold"  # The model reads the gold words, or only the raw text.
     split: Literal["dev", "test"] = "test"  # This split is scored.
     # These name the user's own files. `{code}` and `{language}` in them are filled in for each treebank.
-    corpus: str = ""
-    vectors: str = ""
-    tokenizer: str = ""
-    segmented: str = ""
-    text: str = ""
+    corpus: str = ""  # FastText is trained on this text, instead of Wikipedia.
+    vectors: str = ""  # These word vectors are used, instead of training FastText.
+    tokenizer: str = ""  # This tokenizer is used, instead of training one on the treebank.
+    segmented: str = ""  # This CoNLL-U file has the scored text, already split into words by another system.
+    text: str = ""  # The teacher annotates this text.
     hyperparameters: dict[str, Any] = field(default_factory=dict)  # In the file, they stand beside the other keys.
 
     def __post_init__(self) -> None:
@@ -99,9 +105,10 @@ class Recipe:
     title: str
     rows: dict[str, Row] = field(default_factory=dict)
     table: Literal[1, 2, 3, 4, 5, 6] | None = None  # This table of the paper supplies treebanks and published scores.
-    release: str = "2.3"
+    release: str = "2.3"  # This is the version of Universal Dependencies.
     figures: dict[FigureName, GainsFigure] = field(default_factory=dict)
-    originals: dict[FileSetting, str] = field(default_factory=dict)  # It describes the files that the paper used.
+    # It describes files that the paper used and that we cannot fetch. A result made without them gets a note.
+    originals: dict[FileSetting, str] = field(default_factory=dict)
 
     @property
     def treebanks(self) -> list[str]:
@@ -115,7 +122,7 @@ class Recipe:
         values = dict(map(_parse_change, changes))
         if "teacher" in values:
             raise InputError("--set cannot change a row's teacher")
-        wanted = {*rows, *(self.rows[name].teacher for name in rows)} or self.rows
+        wanted = {*rows, *(self.rows[name].teacher for name in rows)} or self.rows  # A row brings its teacher along.
         with _errors_in("--set"):
             kept = {name: row.changed(values, Path()) for name, row in self.rows.items() if name in wanted}
         if treebanks:
@@ -169,7 +176,11 @@ def _check_references(recipe: Recipe) -> None:
 
 @contextlib.contextmanager
 def _errors_in(place: str) -> Iterator[None]:
-    """Put the place before an error's message. Keys lose their `=`, or the command line would show them as flags."""
+    """Put the place before an error's message.
+
+    Messages spell a setting as `name=`, which the command line prints as `--name`. A recipe's keys are not flags, so
+    the `=` is removed here.
+    """
     try:
         yield
     except InputError as error:

@@ -1,4 +1,8 @@
-"""A result holds the scores of one row of a recipe, on one treebank and with one seed. It is a small JSON file."""
+"""A result holds the scores of one row of a recipe, on one treebank and with one seed. It is a small JSON file.
+
+A recipe describes an experiment, and each of its rows is one system (see `recipe.py`). The step `Evaluate` in
+`running/steps.py` makes the results, and the package `reporting` turns them into tables.
+"""
 
 import hashlib
 import json
@@ -23,8 +27,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     scores: F1 = {}
     seed: int = 0  # For an ensemble, this is the seed of the first model.
     version: int = FORMAT_VERSION
-    key: str = ""  # This is the key of the job that wrote the result.
-    settings: dict[str, Any] = {}  # These are as the recipe gave them.
+    key: str = ""  # This hash of the settings and inputs tells whether the result is still up to date.
+    settings: dict[str, Any] = {}  # These are the row's settings, as the recipe gave them.
     notes: list[str] = []  # They name the inputs that were left out or substituted.
     data: dict[str, str] = {}  # It holds the SHA-256 hash of each input file.
     hyperparameters: dict[str, Any] = {}
@@ -32,7 +36,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     libraries: dict[str, str] = {}
     device: str = ""
     training_words: int | None = None
-    silver_words: int = msgspec.field(default=0, name="taught_words")  # A teacher annotated this many further words.
+    # Another model annotated this many further words to train on. The file stores the number as `taught_words`.
+    silver_words: int = msgspec.field(default=0, name="taught_words")
     words_read: int | None = None  # This counts the words of all epochs.
     seconds: float | None = None  # This counts only the training steps.
     curve: list[float] = []  # It holds the dev LAS after each epoch.
@@ -40,7 +45,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def result_path(folder: Path, row: str, treebank: str, run: int) -> Path:
-    """Return the file of a result. If the row's name is not safe as a file's name, a hash keeps it distinct."""
+    """Return the file of a result. `run` counts the row's seeds from 0.
+
+    If the row's name has to be changed to be safe as a file's name, a hash keeps it distinct from the other rows.
+    """
     name = re.sub(r"[^A-Za-z0-9+-]", "_", row)[:60]
     if name != row:
         name += "-" + hashlib.sha256(row.encode()).hexdigest()[:4]

@@ -3,6 +3,10 @@
 On x86 processors we call the library oneDNN, with weights that are laid out for it once, as `torch.compile` does.
 torch's public operations run at less than half that speed on AMD's processors. The operations that reach oneDNN are
 private, so `make_dense` tries them first and falls back to the public ones.
+
+`packed.py` builds BERT from these layers. Each row of an input is the vector of one subword, and each column is called
+a channel. The int8 layers quantize: they replace each number by a small integer, its level. Neighbouring levels stand
+for numbers that are one step apart.
 """
 
 import functools
@@ -19,6 +23,7 @@ from ..torch_runtime import TorchSettings
 log = logging.getLogger(__name__)
 
 TYPICAL_ROWS = 1024  # oneDNN lays the weights out for inputs of about this size.
+# These are oneDNN's arguments for a layer with a GELU and without one: the name, the parameters and the approximation.
 _ACTIVATIONS: dict[bool, tuple[str, list[float], str]] = {True: ("gelu", [], "none"), False: ("none", [], "")}
 
 
@@ -58,7 +63,7 @@ class Int8Dense(Dense):
     """
 
     HEADROOM = 1.3  # Later inputs may exceed the measured ranges by this factor before they are clipped.
-    SMOOTHING = 0.75  # This is SmoothQuant's alpha.
+    SMOOTHING = 0.75  # This is SmoothQuant's alpha: the higher it is, the more the weights take over.
 
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool) -> None:
         super().__init__(weight, bias, torch.float32, gelu)
@@ -66,7 +71,7 @@ class Int8Dense(Dense):
 
     def __call__(self, rows: Tensor) -> Tensor:
         """Map [rows, inputs] to [rows, outputs]."""
-        if self._weight.is_floating_point():
+        if self._weight.is_floating_point():  # The weights are not rounded yet, so this is the first call.
             self._calibrate(rows)
         levels = torch.addcmul(self._offset, rows, self._levels_per_unit).clamp_(0, 255)
         return self._multiply(levels, 128, self._bias, self._output_dtype)
@@ -77,10 +82,11 @@ class Int8Dense(Dense):
         centre = (high + low) / 2
         radius = ((high - low) / 2 * self.HEADROOM).clamp(min=1e-6)
         smoothing = self._smoothing(radius)
+        # The level 128 stands for the centre of a channel's range, and 127 levels lie on each side of it.
         step = smoothing * (radius / smoothing).max() / 127
         self._levels_per_unit = 1 / step
         self._offset = 128.5 - centre / step  # The half turns the truncation to integers into rounding.
-        self._bias = self._bias + self._weight @ centre
+        self._bias = self._bias + self._weight @ centre  # This makes up for subtracting the centres from the inputs.
         self._round_weights(self._weight * step)
 
     def _smoothing(self, radius: Tensor) -> Tensor:
@@ -88,7 +94,7 @@ class Int8Dense(Dense):
         return radius**self.SMOOTHING / self._weight.abs().amax(0).clamp(min=1e-6) ** (1 - self.SMOOTHING)
 
     def _round_weights(self, weight: Tensor) -> None:
-        """Keep the weights as integers, with one scale for each output."""
+        """Keep the weights as integers from -127 to 127, with one scale for each output."""
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / 127
         levels = (weight / self._scales[:, None]).round()
         self._weight_sums = levels.sum(1) * self._scales
@@ -117,14 +123,16 @@ class RowScaledInt8Dense(Int8Dense):
     def __call__(self, rows: Tensor) -> Tensor:
         """Map [rows, inputs] to [rows, outputs]. It may overwrite its input."""
         rows = rows.float()
-        if self._weight.is_floating_point():
+        if self._weight.is_floating_point():  # The weights are not rounded yet, so this is the first call.
             self._calibrate(rows)
         rows *= self._inverse_smoothing
         low = rows.amin(1, keepdim=True)
+        # There are 255 steps, and one of them is kept free for rounding the lowest level down.
         step = (rows.amax(1, keepdim=True) - low).clamp(min=1e-9) / 254
         lowest_level = (low / step).floor()  # It is a whole number, so that the many zeros after a GELU stay exact.
         levels = rows.mul_(1 / step).add_(0.5 - lowest_level)
         outputs = self._multiply(levels, 0, None, torch.float32)
+        # Add back what the lowest level contributes, and convert from levels to the original scale.
         return outputs.addcmul_(lowest_level, self._weight_sums).mul_(step).add_(self._bias)
 
     def _calibrate(self, rows: Tensor) -> None:

@@ -2,6 +2,9 @@
 
 As in the paper, a word's vector is the mean over some layers, and then over the word's subwords. This module reads
 the options and describes the vectors, which needs neither torch nor the weights. `encoder.py` computes them.
+
+An embedder turns an `EmbedderRequest`, which is what the user asked for (such as `bert@layers=6-8`), into an
+`EmbedderRecord`, which says exactly which vectors are computed and is stored with them.
 """
 
 import functools
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# These are the paper's encoders.
+# The paper uses the multilingual BERT, except in three languages.
 MULTILINGUAL = "google-bert/bert-base-multilingual-uncased"
 BY_LANGUAGE = {
     "en": "google-bert/bert-base-uncased",
@@ -35,6 +38,7 @@ BY_LANGUAGE = {
     "ja": "google-bert/bert-base-chinese",
 }
 BASE_DEPTH = 12  # A base model has this many layers. The layers that presets suggest were chosen for such models.
+DEFAULT_LAYERS = 4  # The paper averages this many of the last layers.
 
 
 class BertEmbedder:
@@ -52,7 +56,8 @@ class BertEmbedder:
         with unreadable(name, "a Hugging Face encoder"):
             self._config = config = read_config(self._folder)
         options = _complete_options(request, config)
-        self._layers = _parse_layers(options["layers"], 0, config.depth) or list(range(config.depth + 1))[-4:]
+        last_layers = list(range(config.depth + 1))[-DEFAULT_LAYERS:]
+        self._layers = _parse_layers(options["layers"], 0, config.depth) or last_layers
         self._attention_layers = _parse_layers(options["attention"], 1, config.depth)
         options |= {"layers": _format_layers(self._layers), "attention": _format_layers(self._attention_layers)}
         attention_heads = len(self._attention_layers) * config.attention_heads
@@ -74,12 +79,14 @@ class BertEmbedder:
 
     @functools.cached_property
     def _encoder(self) -> "WordEncoder":
+        """The encoder with its weights loaded."""
         with needs_extra("bert"):
             from .encoder import WordEncoder
 
         # Only for base models that are built like BERT has int8 been measured to cost no accuracy.
         is_base_bert = self._config.is_like_bert and self._config.depth == BASE_DEPTH
         prefers_int8 = self._request.prefers_int8 and is_base_bert
+        # A faithful request asks for exactly what the original UDPipe computes, so its precision is not reduced.
         settings = torch_runtime.start(self._hardware, not self._request.faithful, prefers_int8)
         if not self._config.is_like_bert and (settings.int8 or self._attention_layers):
             option = "@attention" if self._attention_layers else '`precision="int8"`'
@@ -89,7 +96,12 @@ class BertEmbedder:
 
 
 def _complete_options(request: EmbedderRequest, config: EncoderConfig) -> dict[str, str]:
-    """Return the user's options, completed by a preset's if those suit the encoder, and then by our defaults."""
+    """Return the user's options, completed by a preset's if those suit the encoder, and then by our defaults.
+
+    `layers` are averaged into the vector, and `attention` names the layers whose attention weights are kept too.
+    `windows` says how a sentence is split if it is too long for the encoder. With `blanks=token`, the encoder reads a
+    multiword token in place of its words if those have the form `_`.
+    """
     windows = "disjoint" if request.faithful else "overlapping"
     defaults = {"layers": "", "windows": windows, "attention": "", "blanks": ""}
     if config.is_like_bert and config.depth == BASE_DEPTH:

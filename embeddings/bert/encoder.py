@@ -1,4 +1,9 @@
-"""Loading an encoder, and running it on sentences: from words to subwords, through the layers, and back to words."""
+"""Loading an encoder, and running it on sentences: from words to subwords, through the layers, and back to words.
+
+`subwords.py` turns each sentence into one window, or into several if it is too long for the encoder. The layers are run
+by `packed.py` if they are exactly BERT's, and by `general.py` otherwise. A word's row in the result is its vector,
+followed by the columns from `attention.py` if those were asked for.
+"""
 
 import itertools
 import logging
@@ -22,12 +27,13 @@ from .subwords import Ids, Splitter, Window
 
 log = logging.getLogger(__name__)
 
-MAX_POSITIONS = 512
-BATCH_SUBWORDS = {"cpu": 1024, "cuda": 32768}  # On a CPU, the states of so many subwords stay in its cache.
+MAX_POSITIONS = 512  # BERT reads at most this many subwords at once, and we give no encoder more.
+BATCH_SUBWORDS = {"cpu": 1024, "cuda": 32768}  # On a CPU, the states of this many subwords stay in its cache.
 T5_TYPES = ("t5", "mt5", "umt5")  # These are often published without their decoder, which we never run.
-# We warn if more than this share of the subwords is unknown to the encoder, among at least so many subwords.
+# We warn if more than this share of the subwords is unknown to the encoder, among at least this many subwords.
 UNKNOWN_SHARE = 0.1
 UNKNOWN_SAMPLE = 50
+COMMON_IDS = 12_000  # Most vocabularies are roughly sorted by frequency, so we take the ids below this to be common.
 
 
 class WordEncoder:
@@ -56,7 +62,9 @@ class WordEncoder:
             if config.is_like_bert
             else GeneralEncoder(model, layers, settings)
         )
-        if settings.int8:  # The first batch fixes the ranges of the int8 layers.
+        if settings.int8:
+            # The int8 layers measure their inputs' ranges on their first batch. We give them a fixed one, so that the
+            # vectors do not depend on which text comes first.
             self._encode([next(self._splitter.windows(words)) for words in _random_sentences(tokenizer.vocab_size)])
 
     def __call__(self, sentences: Sequence[Forms]) -> list[Floats]:
@@ -64,7 +72,7 @@ class WordEncoder:
         subwords = self._splitter.subwords(sentences)
         self._warn_of_unknown_script([id_ for words in subwords for ids in words for id_ in ids])
         results: list[Floats] = [np.empty((len(forms), self._record.dim), np.float32) for forms in sentences]
-        # Each window is paired with the result of its sentence.
+        # Each window is paired with its sentence's array in `results`, into which its rows will be written.
         windows = [
             (window, rows)
             for words, rows in zip(subwords, results, strict=True)
@@ -117,6 +125,7 @@ def _load_model(folder: Path, config: EncoderConfig, name: str) -> Any:
     model, report = loader.from_pretrained(
         folder, trust_remote_code=False, attn_implementation="eager", dtype="float32", output_loading_info=True
     )
+    # The pooler computes a vector for the whole sentence, which we never use.
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(f"{name} lacks weights, such as {missing[0]}")
     return model.requires_grad_(False)
@@ -133,6 +142,7 @@ def _positions(model: Any) -> int:
 
 
 def _random_sentences(vocabulary_size: int) -> list[list[Ids]]:
-    """Return sentences of random subwords, half of them of common ones. They are the same in every run."""
+    """Return 32 sentences of 30 random subwords, the same in every run. Every second one has only common subwords."""
     rng = np.random.RandomState(0)
-    return [rng.randint(size, size=(30, 1)).tolist() for size in [vocabulary_size, min(vocabulary_size, 12_000)] * 16]
+    id_limits = [vocabulary_size, min(vocabulary_size, COMMON_IDS)] * 16
+    return [rng.randint(limit, size=(30, 1)).tolist() for limit in id_limits]

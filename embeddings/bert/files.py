@@ -1,4 +1,8 @@
-"""Finding an encoder's files, in a folder or on the Hugging Face Hub."""
+"""Finding the files of a pretrained encoder such as BERT, in a folder or on the Hugging Face Hub.
+
+A trained parser stores a hash of its encoder's files (see `identity.py`), and checks it before it predicts. So the
+same encoder must always come with the same set of files.
+"""
 
 import contextlib
 import json
@@ -22,7 +26,10 @@ LISTING_TIMEOUT_SECONDS = 10
 
 
 def locate(name: str, revision: str | None, download: bool) -> Path:
-    """Return the folder with the encoder's files. `name` is that folder, or the encoder's name on the Hub."""
+    """Return the folder with the encoder's files. `name` is that folder, or the encoder's name on the Hub.
+
+    `revision` is a commit of its repository on the Hub. Without `download`, only Hugging Face's local cache is used.
+    """
     if Path(name).is_dir():
         if not _looks_whole(Path(name)):
             raise InputError(f"{name} is not a Hugging Face model: it needs config.json, weights and a tokenizer")
@@ -55,7 +62,7 @@ def _from_hub(name: str, revision: str | None, download: bool) -> Path:
 
     cached = None
     with contextlib.suppress(OSError, ValueError):
-        # Without a pattern, huggingface_hub 2 would miss the repository's files that we never download.
+        # Without a pattern, huggingface_hub 2 would also require the repository's files that we never download.
         cached = Path(snapshot_download(name, revision=revision, local_files_only=True, allow_patterns="config.json"))
         revision = cached.name  # We stay at this commit, even if the repository has moved on.
     try:
@@ -85,7 +92,7 @@ def _repository_files(name: str, revision: str | None, download: bool) -> list[s
         raise InputError("it has not been downloaded")
     repository = model_info(name, revision=revision, timeout=LISTING_TIMEOUT_SECONDS)
     names = [file.rfilename for file in repository.siblings or () if "/" not in file.rfilename]
-    # The cache may be read-only.
+    # The cache may be read-only, and then the list is not kept.
     with (
         contextlib.suppress(OSError),
         replacing(cached_assets_path("udpipe-future") / f"{repository.sha}.json") as path,

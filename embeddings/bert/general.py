@@ -1,4 +1,11 @@
-"""Running an encoder of any architecture through the code of transformers."""
+"""Running an encoder of any architecture through the code of Hugging Face's library transformers.
+
+`encoder.py` uses this for the encoders that are not built like BERT. The input comes in windows, which are the subwords
+of whole sentences or of pieces of very long ones. Layers are numbered from 1, and 0 stands for the embeddings.
+
+transformers always runs all layers. To save time, we attach hooks, which are functions that torch calls around each
+layer. They collect the states, and stop the pass after the highest layer that is wanted.
+"""
 
 import contextlib
 from collections.abc import Collection, Sequence
@@ -9,8 +16,9 @@ from torch import Tensor
 
 from ..torch_runtime import TorchSettings
 
-# These end in a normalization. transformers 4 reports their top layer's states before it, and transformers 5 after it.
-# We take the states before it under both versions. Other architectures with a final normalization report them after it.
+# These architectures end in a normalization. transformers 4 reports their top layer's states before the normalization,
+# and transformers 5 after it. Our hooks take the states before it under both versions. For other architectures with a
+# final normalization, both versions report the states after it.
 TOP_BEFORE_NORMALIZATION = ("modernbert", "roberta-prelayernorm")
 
 
@@ -27,11 +35,13 @@ class GeneralEncoder:
         self._settings = settings
         self._states: list[Tensor] = []
         depth = model.config.num_hidden_layers
+        # Each architecture has its own name for the list of its layers, so we recognize that list by its length.
         stacks = [
             each for each in self._model.modules() if isinstance(each, torch.nn.ModuleList) and len(each) == depth
         ]
         if not stacks or (max(layers) == depth and model.config.model_type not in TOP_BEFORE_NORMALIZATION):
-            return
+            return  # Hooks are impossible, or they would save nothing.
+        # A tiny input is run without the hooks and with them, to check that they collect the right states.
         probe = torch.arange(10, device=settings.device).view(2, 5)
         reported = self._hidden_states(probe)
         hooks = [layer.register_forward_pre_hook(self._collect_input, with_kwargs=True) for layer in stacks[0]]
@@ -43,7 +53,10 @@ class GeneralEncoder:
                 hook.remove()
 
     def __call__(self, groups: Sequence[Tensor], attention: object = None) -> Tensor:
-        """Return the sum [subwords, dim] of the wanted layers' states. Each group has the ids [windows, length]."""
+        """Return the sum [subwords, dim] of the wanted layers' states. Each group has the ids [windows, length].
+
+        `attention` is ignored. It is here so that this class is called in the same way as `PackedEncoder`.
+        """
         totals = []
         for ids in groups:
             states = self._hidden_states(ids)

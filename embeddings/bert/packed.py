@@ -1,10 +1,14 @@
-"""Our own forward pass for encoders that are built like BERT, which is faster than that of transformers.
+"""Our own forward pass for encoders that are built like BERT, which is faster than that of the library transformers.
 
-The subwords of a batch are packed into one matrix [subwords, dim], without padding. The windows come sorted by
-length, and attention is computed for those of one length together. So nothing is masked, and the result for a window
-does not depend on its batch. Nothing is computed above the last states or attention weights that are wanted.
+The encoder reads windows, which are whole sentences or pieces of very long ones. A batch is packed: the subwords of
+all its windows are the rows of one matrix [subwords, dim], with no padding between the windows. The dense layers treat
+each row alone, so they run on that whole matrix. Attention is computed for one group at a time, which holds the
+windows of one length. So nothing is masked, and the result for a window does not depend on its batch.
+
+Layers are numbered from 1, and 0 stands for the embeddings. No layer above the highest wanted one is computed.
 """
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -16,9 +20,14 @@ from ..torch_runtime import TorchSettings
 from .attention import WordAttention
 from .dense import Int8Dense, RowScaledInt8Dense, make_dense
 
+ROW_COUNT_BITS = 5  # A batch's number of rows is rounded up to this many significant binary digits.
+
 
 class PackedEncoder:
-    """It runs BERT or RoBERTa, and takes over the weights of transformers' `model`."""
+    """It runs BERT or RoBERTa, with the weights that it takes out of transformers' `model`.
+
+    The states of `layers` are summed, and the attention weights of `attention_layers` are collected.
+    """
 
     def __init__(
         self, model: Any, layers: Collection[int], attention_layers: Collection[int], settings: TorchSettings
@@ -27,19 +36,18 @@ class PackedEncoder:
         self._wanted = layers
         self._attention_layers = attention_layers
         needed = model.encoder.layer[: max((*layers, *attention_layers))]
+        heads = model.config.num_attention_heads
+        top_is_only_for_attention = len(needed) > max(layers)
         self._layers = [
-            _Layer(
-                layer, model.config.num_attention_heads, settings, only_attention=number == len(needed) > max(layers)
-            )
+            _Layer(layer, heads, settings, only_attention=top_is_only_for_attention and number == len(needed))
             for number, layer in enumerate(needed, 1)
         ]
 
     def __call__(self, groups: Sequence[Tensor], attention: WordAttention | None = None) -> Tensor:
         """Return the sum [subwords, dim] of the wanted layers' states. Each group has the ids [windows, length]."""
         states = torch.cat([self._embeddings(input_ids=ids).flatten(0, 1) for ids in groups])
-        # oneDNN generates and keeps code for each number of rows. Rounding up to five binary digits leaves few numbers.
         rows = len(states)
-        states = functional.pad(states, (0, 0, 0, -rows % (1 << max(rows.bit_length() - 5, 0))))
+        states = functional.pad(states, (0, 0, 0, _rounded_up(rows) - rows))  # The added rows belong to no window.
         total = states.clone() if 0 in self._wanted else torch.zeros_like(states)
         shapes = [ids.shape for ids in groups]
         for number, layer in enumerate(self._layers, 1):
@@ -47,6 +55,16 @@ class PackedEncoder:
             if number in self._wanted:
                 total += states
         return total[:rows]
+
+
+def _rounded_up(rows: int) -> int:
+    """Round a number of rows up to one of a few sizes, which adds at most a sixteenth.
+
+    oneDNN, the library that multiplies the matrices on a CPU, generates and keeps machine code for each number of rows
+    that it meets. Rounding lets batches share that code. For example, all of 993 to 1024 rows become 1024.
+    """
+    step = 1 << max(rows.bit_length() - ROW_COUNT_BITS, 0)
+    return math.ceil(rows / step) * step
 
 
 class _Layer:
@@ -58,8 +76,9 @@ class _Layer:
     def __init__(self, layer: Any, attention_heads: int, settings: TorchSettings, only_attention: bool) -> None:
         self._attention_heads = attention_heads
         self._only_attention = only_attention
-        # Beside int8, the rounding of bfloat16 in the attention's own multiplications does not matter.
+        # If the dense layers round to int8, attention may use bfloat16, whose error is small in comparison.
         self._attention_dtype = settings.matmul_dtype if settings.int8 else torch.float32
+        # `make_dense` uses the class that we name only under int8. `dense.py` says which inputs each class suits.
         attention = layer.attention.self
         projections = [attention.query, attention.key]
         if not only_attention:
@@ -82,7 +101,7 @@ class _Layer:
             end = rows.stop
             # Queries, keys and values are each [windows, attention_heads, length, head_dim].
             by_head = projected[rows].view(*shape, -1, self._attention_heads, head_dim).permute(2, 0, 3, 1, 4)
-            if attention:
+            if attention:  # torch's faster function below does not return the weights, so we compute them ourselves.
                 queries, keys, *values = by_head.contiguous().to(self._attention_dtype)
                 weights = (queries @ keys.mT).float().mul_(head_dim**-0.5).softmax(-1)
                 attention.add(group, weights)

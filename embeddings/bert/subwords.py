@@ -1,4 +1,7 @@
-"""Splitting words into subwords, and long sentences into windows that fit the encoder."""
+"""Splitting words into subwords, and long sentences into windows that fit the encoder.
+
+This is the first stage of `encoder.py`. A form is a word as it is written, and `Forms` are those of one sentence.
+"""
 
 import bisect
 import itertools
@@ -8,7 +11,7 @@ from typing import Any, NamedTuple
 
 from udpipe_future.features.contextual.embedder import Forms
 
-MAX_FORM_CHARACTERS = 64  # UDPipe 2 also reads only so much of a word.
+MAX_FORM_CHARACTERS = 64  # UDPipe 2 also reads only this many characters of a word.
 
 Ids = list[int]  # The ids of subwords.
 
@@ -31,11 +34,11 @@ class Splitter:
         special = probe["special_tokens_mask"]
         self._start = probe["input_ids"][: special.index(0)]
         self._end = probe["input_ids"][len(special) - special[::-1].index(0) :]
-        self._size = positions - len(self._start) - len(self._end)
-        self._margin = self._size // 4 if overlap else 0
+        self._size = positions - len(self._start) - len(self._end)  # The room for the subwords of the words.
+        self._margin = self._size // 4 if overlap else 0  # The subwords at a window's edge that serve only as context.
         # A word such as `[CLS]` or `</s>` must be read as text. Cutting it after its first character does that.
         cuts = (f"(?<={re.escape(token[0])})(?={re.escape(token[1:])})" for token in tokenizer.all_special_tokens)
-        self._inside_special_token = re.compile("|".join(cuts) or "(?!)")
+        self._inside_special_token = re.compile("|".join(cuts) or "(?!)")  # `(?!)` never matches.
 
     def subwords(self, sentences: Sequence[Forms]) -> list[list[Ids]]:
         """Return the subwords of each word of each sentence. Each word is split alone."""
@@ -51,8 +54,8 @@ class Splitter:
 
     def windows(self, words: Sequence[Ids]) -> Iterator[Window]:
         """Split a sentence between words. With overlap, a word has a quarter of a window of context on each side."""
-        offsets = [0, *itertools.accumulate(map(len, words))]
-        done = 0  # So many words have their window.
+        offsets = [0, *itertools.accumulate(map(len, words))]  # The number of subwords before each word.
+        done = 0  # This many words already have their window.
         while done < len(words):
             # The encoder reads the words from `start` to `end`. Those from `done` to `stop` get their vectors here.
             start = bisect.bisect_left(offsets, offsets[done] - self._margin)
@@ -70,7 +73,11 @@ def _as_in_running_text(forms: Forms) -> list[str]:
 
 
 def _share_with_empty_forms(forms: Forms, words: list[Ids]) -> list[Ids]:
-    """Give each empty form one of the last subwords of the form before it, since most are clitics and endings."""
+    """Give each empty form one of the last subwords of the form before it.
+
+    Empty forms come from the option `blanks=token`. Where a treebank spells only a multiword token and not its words,
+    the first word gets the token's text and the others are empty. Most of those others are clitics and endings.
+    """
     if all(forms):
         return words
     starts = [0, *(number for number, form in enumerate(forms) if form and number), len(forms)]

@@ -1,4 +1,8 @@
-"""The commands `cache show`, `cache list` and `cache clear`."""
+"""The commands `cache show`, `cache list` and `cache clear`.
+
+A cache is an NPZ file with the contextual vectors, such as BERT's, of all words in one CoNLL-U file. The command
+`embed` writes caches where the user says, and `train --contextual` keeps its own in the user's cache folder.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +17,8 @@ app = typer.Typer(help="Look into caches, and manage the cache folder.", no_args
 
 @app.command()
 def show(
-    npz: Annotated[Path, typer.Argument(metavar="NPZ", help="A cache.")],
-    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="A CoNLL-U file that it must fit.")] = None,
+    npz: Annotated[Path, typer.Argument(metavar="NPZ", help="A file of contextual vectors, such as `embed` writes.")],
+    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="Check that it fits this CoNLL-U file.")] = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Read a whole cache, say what it holds, and check it against a file."""

@@ -1,4 +1,7 @@
-"""The command `embed`."""
+"""The command `embed`, which computes the contextual vectors of CoNLL-U files and stores them in NPZ files.
+
+Training never changes the encoder (it is frozen), so its vectors can be computed once and read in every epoch.
+"""
 
 from typing import Annotated, Literal
 
@@ -30,7 +33,8 @@ def embed(
         typer.Option("-o", "--output", metavar="NPZ", help="A file or a folder. By default, FILE.npz."),
     ] = None,
     preset: Annotated[
-        PresetName, typer.Option(help="best gives its encoders their options; paper and udpipe2 follow the original.")
+        PresetName,
+        typer.Option(help="The preset that you will train with, which supplies the embedder's default options."),
     ] = "standard",
     dtype: Annotated[Literal["float16", "float32"], typer.Option(help="How the vectors are stored.")] = "float16",
     overwrite: Overwrite = False,

@@ -1,4 +1,8 @@
-"""The commands `vectors train`, `vectors convert` and `vectors train-flair`."""
+"""The commands `vectors train`, `vectors convert` and `vectors train-flair`.
+
+They prepare pretrained inputs for the parser: FastText word vectors (the paper's WE), and Flair's character language
+models. Each command imports its libraries only when it runs, so that `--help` stays fast.
+"""
 
 import logging
 from pathlib import Path
@@ -15,7 +19,7 @@ from udpipe_future.support.hardware import Hardware
 from ..fasttext_settings import FastTextSettings
 
 log = logging.getLogger(__name__)
-app = typer.Typer(help="Train and convert pretrained inputs.", no_args_is_help=True)
+app = typer.Typer(help="Train or convert word vectors, and train Flair models.", no_args_is_help=True)
 
 Corpus = Annotated[
     list[Path],
@@ -23,14 +27,23 @@ Corpus = Annotated[
         metavar="CORPUS...",
         exists=True,
         dir_okay=False,
-        help="Plain text, CoNLL-U, or a Wikipedia dump (.xml.bz2).",
+        help="The text to learn from: plain text, CoNLL-U, or a Wikipedia dump (.xml.bz2).",
     ),
 ]
-Output = Annotated[Path, typer.Option("-o", "--output", metavar="NPZ", help="The file for `train --word-vectors`.")]
-Treebank = Annotated[Path | None, typer.Option(metavar="FILE", help="CoNLL-U to train a tokenizer on.")]
+Output = Annotated[
+    Path, typer.Option("-o", "--output", metavar="NPZ", help="The file to write. Give it to `train --word-vectors`.")
+]
+Treebank = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Split the corpus into words with a tokenizer trained on this CoNLL-U file."),
+]
 TokenizerFile = Annotated[
     str | None,
-    typer.Option("--tokenizer", metavar="FILE", help="A .udpipe tokenizer, or none for text that is split."),
+    typer.Option(
+        "--tokenizer",
+        metavar="FILE",
+        help="Split the corpus with this .udpipe tokenizer instead. Write `none` if it is already split into words.",
+    ),
 ]
 
 
@@ -41,13 +54,15 @@ def train(
     treebank: Treebank = None,
     tokenizer: TokenizerFile = None,
     dim: Annotated[int, typer.Option(min=1, help="Width of the vectors.")] = FastTextSettings.dim,
-    min_count: Annotated[int, typer.Option(min=1, help="Rarer words get no vector.")] = FastTextSettings.min_count,
+    min_count: Annotated[
+        int, typer.Option(min=1, help="Words that occur fewer times than this get no vector.")
+    ] = FastTextSettings.min_count,
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = FastTextSettings.epochs,
     max_words: Annotated[
-        int, typer.Option(min=1, help="Keep so many of the commonest words.")
+        int, typer.Option(min=1, help="Keep the vectors of this many words, the commonest ones.")
     ] = FastTextSettings.max_words,
     buckets: Annotated[
-        int, typer.Option(min=1, help="Hashed n-grams; each takes 4 × dim bytes of memory.")
+        int, typer.Option(min=1, help="Character n-grams share this many vectors, each of 4 × dim bytes of memory.")
     ] = FastTextSettings.buckets,
     overwrite: Overwrite = False,
     encoding: Encoding = "utf-8",
@@ -75,14 +90,19 @@ def train(
 @app.command()
 def convert(
     source: Annotated[
-        Path, typer.Argument(metavar="VECTORS", help="A .vec or FastText's .bin, compressed or not, or an NPZ.")
+        Path,
+        typer.Argument(
+            metavar="VECTORS", help="A .vec file or FastText's .bin file, which may be compressed, or an NPZ file."
+        ),
     ],
     output: Output,
-    max_words: Annotated[int | None, typer.Option(min=1, help="Keep only the first so many words.")] = None,
+    max_words: Annotated[
+        int | None, typer.Option(min=1, help="Keep only this many words, from the start of the file.")
+    ] = None,
     overwrite: Overwrite = False,
     encoding: Encoding = "utf-8",
 ) -> None:
-    """Convert word vectors to the NPZ that `train` and the original read."""
+    """Convert word vectors to the NPZ file that `train` and the original UDPipe-Future read."""
     from ..fasttext import convert_vectors
 
     _require_new(output, [source], overwrite)
@@ -93,13 +113,18 @@ def convert(
 @app.command("train-flair")
 def train_flair(
     corpus: Corpus,
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for flair:DIR.")],
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="DIR", help="The folder to write. Use it as the embedder flair:DIR."),
+    ],
     treebank: Treebank = None,
     tokenizer: TokenizerFile = None,
-    hidden_size: Annotated[int, typer.Option(min=1, help="Units of each model; the published ones have 2048.")] = 1024,
+    hidden_size: Annotated[
+        int, typer.Option(min=1, help="Width of each model's LSTM. The published Flair models have 2048.")
+    ] = 1024,
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the corpus.")] = 10,
-    sequence_length: Annotated[int, typer.Option(min=2, help="Characters that gradients flow back through.")] = 250,
-    batch_size: Annotated[int, typer.Option(min=1, help="Sequences in a batch.")] = 100,
+    sequence_length: Annotated[int, typer.Option(min=2, help="Length of each training sequence, in characters.")] = 250,
+    batch_size: Annotated[int, typer.Option(min=1, help="Number of training sequences in a batch.")] = 100,
     overwrite: Overwrite = False,
     encoding: Encoding = "utf-8",
     device: DeviceOption = "auto",

@@ -1,4 +1,7 @@
-"""ELMo's bidirectional language model (biLM), from the files that AllenNLP publishes: options and HDF5 weights."""
+"""ELMo's bidirectional language model (biLM), from the files that AllenNLP publishes: options and HDF5 weights.
+
+The architecture is that of Peters et al. (2018). `embedder.py` uses this class for a local folder in this format.
+"""
 
 import json
 from collections.abc import Sequence
@@ -38,7 +41,7 @@ class BiLM:
             [(SENTENCE_START,), *(tuple(form.encode()) for form in forms), (SENTENCE_END,)] for forms in sentences
         ]
         ids = tf.ragged.constant([[spellings.setdefault(word, len(spellings)) for word in words] for words in marked])
-        words = tf.gather(self._encode_characters(list(spellings)), ids.to_tensor())
+        words = tf.gather(self._encode_characters(list(spellings)), ids.to_tensor())  # [sentences, 2 + longest, dim]
 
         def reverse(states: tf.Tensor) -> tf.Tensor:
             return tf.reverse_sequence(states, ids.row_lengths(), seq_axis=1, batch_axis=0)
@@ -49,12 +52,13 @@ class BiLM:
             forward = self._run_lstm(forward, 0, layer)
             backward = self._run_lstm(backward, 1, layer)
             layers.append(tf.concat([forward, reverse(backward)], axis=2))
-        return [states[:, 1:-1] for states in layers]  # The start and the end of a sentence are no words.
+        return [states[:, 1:-1] for states in layers]  # The start and the end of a sentence are not words.
 
     def _encode_characters(self, words: Sequence[tuple[int, ...]]) -> tf.Tensor:
         """Return [words, dim], from convolutions with max-pooling, then highway layers, and then a projection."""
         weights = self._weights
         size = self._cnn["max_characters_per_token"]
+        # Each word is cut or padded to `size` ids, two of which mark its start and its end.
         ids = [[WORD_START, *word[: size - 2], WORD_END, *[PADDING] * size][:size] for word in words]
         embedded = tf.gather(weights["char_embed"], ids)
         pooled = [
@@ -73,6 +77,7 @@ class BiLM:
 
     def _run_lstm(self, inputs: tf.Tensor, direction: int, layer: int) -> tf.Tensor:
         """Run an LSTM over [sentences, longest, dim]. Keras has none with a clipped cell and a clipped projection."""
+        # In the weights' names, the direction 0 is forwards and 1 is backwards.
         scope = f"RNN_{direction}/RNN/MultiRNNCell/Cell{layer}/LSTMCell"
         kernel, bias, projection = (self._weights[f"{scope}/{name}"] for name in ("W_0", "B", "W_P_0"))
         input_kernel, recurrent_kernel = kernel[: inputs.shape[2]], kernel[inputs.shape[2] :]
@@ -82,6 +87,7 @@ class BiLM:
         for projected in tf.unstack(tf.tensordot(inputs, input_kernel, 1) + bias, axis=1):
             # These are the input gate, the candidate cell, the forget gate and the output gate.
             i, g, f, o = tf.split(projected + state @ recurrent_kernel, 4, axis=1)
+            # The weights were trained with TensorFlow's LSTM, which adds 1 to the forget gate's bias.
             cell = _clipped(tf.sigmoid(f + 1) * cell + tf.sigmoid(i) * tf.tanh(g), self._lstm.get("cell_clip"))
             state = _clipped((tf.sigmoid(o) * tf.tanh(cell)) @ projection, self._lstm.get("proj_clip"))
             outputs.append(state)

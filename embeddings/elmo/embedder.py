@@ -1,4 +1,4 @@
-"""The embedder for ELMo.
+"""The embedder for ELMo, which loads the pretrained network and computes a vector for each word of a sentence.
 
 The paper's ELMo vector is 512 wide, and only the character layer has that width. So that layer is the default.
 """
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 HUB_URL = "https://tfhub.dev/google/elmo/3"
 # Each value of the option `layer` stands for the mean of these layers. Layer 0 is the character encoder.
 LAYERS = {"characters": (0,), "lstm1": (1,), "lstm2": (2,), "mean": (1, 2)}
-BATCH_WORDS = 1000
+BATCH_WORDS = 1000  # The size of a batch, with its padding.
 
 
 class ElmoEmbedder:
@@ -47,7 +47,7 @@ class ElmoEmbedder:
         with unreadable(folder, "ELMo in the format of TensorFlow Hub or AllenNLP"), backend.placed(self._placement):
             reader = HubModule if (folder / "saved_model.pb").exists() else BiLM
             self._model = reader(folder, max(self._layers))
-            [probe] = self.embed([["a"]])
+            [probe] = self.embed([["a"]])  # One word shows how wide the vectors are.
         self.record = EmbedderRecord(
             kind=request.kind,
             name=str(folder) if is_local else HUB_URL,

@@ -24,7 +24,7 @@ def download_module(url: str, allowed: bool) -> Path:
     hub = _import_hub()
     # The library's default is the system's temporary folder, which is often emptied and which other users can write.
     cache = os.environ.setdefault("TFHUB_CACHE_DIR", str(user_folder("models")))
-    if not Path(cache, hashlib.sha1(url.encode()).hexdigest()).is_dir():  # The library names the folder so.
+    if not Path(cache, hashlib.sha1(url.encode()).hexdigest()).is_dir():  # The library names it by this hash.
         if not allowed:
             raise InputError("ELMo has not been downloaded")
         log.info("Downloading ELMo from %s", url)
@@ -37,7 +37,7 @@ def download_module(url: str, allowed: bool) -> Path:
 
 
 class HubModule:
-    """It runs a module's signature `tokens`, up to the highest layer that is wanted."""
+    """It runs ELMo up to the highest wanted layer, through `tokens`, the module's function for tokenized text."""
 
     def __init__(self, folder: Path, highest_layer: int) -> None:
         self.files = [folder / "saved_model.pb", *sorted(folder.glob("variables/variables.*"))]

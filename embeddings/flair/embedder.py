@@ -1,4 +1,4 @@
-"""The embedder for Flair.
+"""The embedder for Flair, which loads the pretrained models and computes a vector for each word of a sentence.
 
 A word's vector joins the states of a forward and a backward character language model. Each state is taken after
 its model has read the word and the space beyond it.
@@ -24,9 +24,10 @@ from .library import FILES, import_flair
 
 log = logging.getLogger(__name__)
 
-# In these languages, flair has given the plain names to newer models than the paper's. `{}` is the direction.
+# In these languages, names such as `cs-forward` stand for newer models than the paper's. These are the library's names
+# for the paper's models, with `{}` in place of `forward` or `backward`.
 PAPER_MODELS = {"bg": "bg-{}-fast", "cs": "cs-v0-{}", "nl": "nl-v0-{}", "sl": "sl-v0-{}", "sv": "sv-v0-{}"}
-MAX_FORM_CHARACTERS = 256
+MAX_FORM_CHARACTERS = 256  # A longer word is cut, since each character costs a step of the LSTM.
 BATCH_CHARACTERS = 8000
 
 
@@ -34,10 +35,10 @@ class FlairEmbedder:
     """It runs published or local Flair language models, and joins their vectors."""
 
     def __init__(self, request: EmbedderRequest, hardware: Hardware) -> None:
-        options = request.with_defaults()
+        options = request.with_defaults()  # Flair has no options, so this refuses any that were given.
         names = model_names(request.name or request.language or "", request.faithful)
         if any(Path(name).exists() or Path(name).name != name for name in names):
-            require_trust(request)
+            require_trust(request)  # A name is a local path, and loading such a file can run code.
         elif not request.download:
             raise InputError("flair cannot load a published model without the right to download it")
         self._flair, where = import_flair(hardware)

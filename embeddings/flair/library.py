@@ -13,7 +13,7 @@ FILES = {"forward.pt": True, "backward.pt": False}
 
 
 class _Interrupts(logging.Handler):
-    """flair's trainer catches Ctrl-C and goes on to save a half-trained model. This handler raises it again."""
+    """It raises Ctrl-C again, which flair's trainer would catch in order to save a half-trained model."""
 
     def emit(self, record: logging.LogRecord) -> None:
         """Drop every message, and raise at the one that the trainer logs when it has caught Ctrl-C."""
@@ -27,7 +27,7 @@ def import_flair(hardware: Hardware) -> tuple[Any, str]:
     with needs_extra("flair"):
         import flair
 
-    # flair's own handler writes to standard output, where it would corrupt CoNLL-U.
+    # flair's own handler writes to standard output, where it would get mixed into the CoNLL-U that we print.
     logging.getLogger("flair").handlers = [_Interrupts()]
     settings = torch_runtime.start(
         Hardware(device=hardware.device, threads=hardware.threads), may_reduce_precision=False

@@ -1,4 +1,4 @@
-"""Training a forward and a backward character language model on the user's own text."""
+"""Training a forward and a backward character language model on the user's own text, with flair."""
 
 import logging
 import tempfile
@@ -20,9 +20,9 @@ from .library import FILES, import_flair
 log = logging.getLogger(__name__)
 
 SPLIT_CHARACTERS = 20_000_000  # The training text is stored in files of this size, and flair holds one in memory.
-HELD_OUT_ONE_IN = 20
+HELD_OUT_ONE_IN = 20  # One line in this many is kept out of training, so that flair can choose the best epoch.
 MAX_HELD_OUT_LINES = 10_000
-MAX_ALPHABET = 5000
+MAX_ALPHABET = 5000  # Only this many of the commonest characters get an embedding. The others count as unknown.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +51,9 @@ def train_flair(
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=output) as name, torch_runtime.memory_errors():
         work = Path(name)
-        counts, smallest_part = _write_corpus(lines, work)
-        # flair cuts each part into as many sequences as a batch has, and each should keep at least ten characters.
-        batch_size = min(settings.batch_size, smallest_part // 10)
+        counts, smallest_file = _write_corpus(lines, work)
+        # flair cuts each file into as many sequences as a batch has, and each should keep at least ten characters.
+        batch_size = min(settings.batch_size, smallest_file // 10)
         if not batch_size:
             raise InputError(f"The text is too short to learn from: it needs well over {HELD_OUT_ONE_IN} sentences")
         alphabet = flair.data.Dictionary()
@@ -77,7 +77,10 @@ def train_flair(
 
 
 def _write_corpus(lines: Iterable[str], folder: Path) -> tuple[Counter[str], int]:
-    """Write the text in flair's layout. Return the characters' counts, and the size of the smallest file."""
+    """Write the text as flair expects it: a folder `train` of numbered files, `valid.txt` and `test.txt`.
+
+    Return how often each character occurs in the training text, and the number of characters in the smallest file.
+    """
     counts = Counter[str]()
     held_out: list[str] = []
     sizes = []

@@ -1,4 +1,8 @@
-"""The command `benchmark`, which measures the speed and memory of our commands, beside other programs."""
+"""The command `benchmark`, which measures the speed and memory of our commands, beside other programs.
+
+A task is one of our commands, such as `predict`, and `timing/tasks.py` lists them. A peer is another program that does
+the same task. A cache is an NPZ file with precomputed contextual vectors. `timing/benchmark.py` does the measuring.
+"""
 
 import logging
 import os
@@ -32,16 +36,19 @@ def benchmark(
     tasks: Annotated[str, typer.Argument(metavar="TASKS", help=TASKS_HELP)],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A treebank file.")],
     model: Annotated[str | None, typer.Option("--model", metavar="MODEL", help="The model to predict with.")] = None,
-    embedder: Annotated[str, typer.Option(help="The one to embed with.")] = "bert",
+    embedder: Annotated[str, typer.Option(help="The embedder for the task embed.")] = "bert",
     cache: Annotated[Path | None, typer.Option(metavar="NPZ", help="The file's cache, for train and predict.")] = None,
     options: Annotated[
-        list[str] | None, repeatable("--options", "TEXT", "Further options of ours; each is a row.")
+        list[str] | None,
+        repeatable("--options", "TEXT", "Further options for our command. Each TEXT is timed separately."),
     ] = None,
     peer: Annotated[list[str] | None, repeatable("--peer", "COMMAND", PEER_HELP)] = None,
     copies: Annotated[
-        list[int] | None, repeatable("--copies", "N", "Run ours on so many copies of the file; 1 and 10 by default.")
+        list[int] | None, repeatable("--copies", "N", "Run ours on this many copies of the file; 1 and 10 by default.")
     ] = None,
-    rounds: Annotated[int, typer.Option(min=1, help="Repeat all, and keep each command's quickest.")] = 1,
+    rounds: Annotated[
+        int, typer.Option(min=1, help="Run each command this many times, and keep its quickest run.")
+    ] = 1,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
 ) -> None:
@@ -73,7 +80,8 @@ def benchmark(
         log.info("Timing %s", name)
         # `embed` would compute a repeated sentence only once, so its copies must be distinct.
         texts = [inputs.copies(sentences, size, distinct=name == "embed") for size in sizes]
-        start_up = sentences[:1]  # It runs last, because the very first run may have to read a cold disk.
+        # A run on one sentence measures the start-up. It comes last, since the first run may wait for a cold disk.
+        start_up = sentences[:1]
         commands = {}
         for text in options or [""]:
             commands[f"ours {text}".strip()] = Command(f"{line} {_literal(text)}", [*texts, start_up])
@@ -101,6 +109,6 @@ def _rows(task: str, timings: Sequence["Timing"]) -> Iterator[list[Cell]]:
             f"{run.seconds:.2f}",
             round(rate) if rate else None,
             ratio,
-            run.peak_bytes >> 20,
+            run.peak_bytes // 2**20,
             cores,
         ]

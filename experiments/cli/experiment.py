@@ -1,4 +1,12 @@
-"""The command `experiment`, with its subcommands."""
+"""The command `experiment`, which trains and scores many models, as is needed to reproduce a table of the paper.
+
+A recipe is a TOML file that describes an experiment (see `recipe.py`). Each of its rows is one system, such as the row
+WE+CLE+BERT of the paper's Table 1, and is trained on each of its treebanks. The work is divided into jobs, such as one
+training. They run on this machine or on a cluster with the scheduler Slurm, and a finished job is not repeated.
+
+The folder `--work` holds the downloaded data, the jobs' files, the results and the reports. Each command imports what
+it needs only when it runs, so that `--help` stays fast.
+"""
 
 import dataclasses
 import logging
@@ -39,19 +47,24 @@ RecipeName = Annotated[
 Work = Annotated[Path, typer.Option(metavar="DIR", help="The folder for data, jobs and results.")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A UD release. By default, WORK/data/RELEASE.")]
 Results = Annotated[Path | None, typer.Option(metavar="DIR", help="By default, WORK/results/RECIPE.")]
-Rows = Annotated[list[str] | None, repeatable("--row", "NAME", "Only this row.")]
-Changes = Annotated[list[str] | None, repeatable("--set", "KEY=VALUE", "Change all rows, as in words=300000.")]
+Rows = Annotated[list[str] | None, repeatable("--row", "NAME", "Only this row (one system) of the recipe.")]
+Changes = Annotated[
+    list[str] | None, repeatable("--set", "KEY=VALUE", "Change a setting in all rows, as in words=300000.")
+]
 Processes = Annotated[int, typer.Option("--jobs", min=1, help="Local jobs at a time. They share the cores.")]
 Slurm = Annotated[bool, typer.Option("--slurm", help="Submit the jobs to Slurm, and return.")]
 Gpus = Annotated[int, typer.Option(min=0, help="Slurm: GPUs for each job that can use them.")]
 Memory = Annotated[int, typer.Option(min=1, help="Slurm: gigabytes for each job.")]
 Minutes = Annotated[int, typer.Option("--time", min=3, help="Slurm: minutes, after which a job is requeued.")]
-Sbatch = Annotated[list[str] | None, repeatable("--sbatch", "KEY=VALUE", "Slurm: such as partition=gpu.")]
+Sbatch = Annotated[
+    list[str] | None, repeatable("--sbatch", "KEY=VALUE", "Slurm: an sbatch option, such as partition=gpu.")
+]
 
 WORK = Path("runs")
+# By default, each job asks Slurm for these resources.
 SLURM_THREADS = 4
 SLURM_MEMORY_GB = 8
-SLURM_MINUTES = 1440
+SLURM_MINUTES = 24 * 60
 
 
 @app.command()
@@ -63,13 +76,15 @@ def fetch(
     rows: Rows = None,
     changes: Changes = None,
     url: Annotated[str | None, typer.Option(help="A mirror of the treebanks, as for `download`.")] = None,
-    dump_url: Annotated[str | None, typer.Option(help="A mirror of the dumps, with {edition} in it.")] = None,
+    dump_url: Annotated[
+        str | None, typer.Option(help="A mirror of the Wikipedia dumps. In it, {edition} stands for a code such as hu.")
+    ] = None,
 ) -> None:
     """Get a recipe's treebanks, Wikipedia dumps and encoders, for nodes that are offline."""
     from udpipe_future.features.contextual.embedder import load_embedder
 
     plan = _plan(_selected(recipe, treebanks, rows, changes), work, data, None).fetched(url, dump_url)
-    for request in plan.embedders:
+    for request in plan.embedders:  # Loading an encoder downloads it if it is missing.
         log.info("At hand: %s", load_embedder(request, Hardware(device="cpu")).record)
 
 
@@ -154,7 +169,10 @@ def report(
     results = results or work / "results" / selected.name
     summary = Summary(selected, None if published else results)
     folder = output or work / "reports" / selected.name
-    print(write_report(ReportTables(summary, load_recipe(recipe)), folder), end="")
+    # The report notes where the results differ from the recipe as written, so it also needs the recipe without the
+    # effects of `--treebanks`, `--row` and `--set`.
+    as_written = load_recipe(recipe)
+    print(write_report(ReportTables(summary, as_written), folder), end="")
     log.info("Saved %s", folder)
 
 
@@ -207,9 +225,14 @@ def annotate(
 
     options = sbatch_options(gpus, memory, minutes, sbatch or ()) if slurm else None
     formats = Formats(input=input_format, output=output_format, encoding=encoding)
-    # Each shard's step is a copy of this one, with its own source and output.
+    # A shard is a piece of the corpus. `plan_shards` copies this step for each shard, and sets its source and output.
     template = Annotate(
-        local_path(model).absolute(), Path(), contextual or (), Options(variant=variant), formats, overwrite=overwrite
+        model=local_path(model).absolute(),
+        source=Path(),  # This is only a placeholder.
+        contextual=contextual or (),
+        options=Options(variant=variant),
+        formats=formats,
+        overwrite=overwrite,
     )
     workspace = plan_shards(template, files, output, shard_size)
     _start(workspace, processes, options, Hardware(device=device, threads=threads, precision=precision))
@@ -237,6 +260,7 @@ def _start(workspace: "Workspace", processes: int, sbatch: dict[str, Any] | None
     from ..running.local import run_locally
     from ..running.slurm import submit_to_slurm
 
+    # Planning has hashed the input files, which takes minutes for large ones. The next command can reuse the hashes.
     workspace.remember_digests()
     jobs = still_to_do(workspace.jobs.values())
     log.info("%d of %d jobs to do", len(jobs), len(workspace.jobs))
@@ -249,6 +273,7 @@ def _start(workspace: "Workspace", processes: int, sbatch: dict[str, Any] | None
 
 
 def _print_jobs_and_cost(plan: "RecipePlan") -> None:
+    """List the unfinished jobs for `--dry-run`, and estimate their total time and disk space."""
     from ..running.costs import START_UP_SECONDS, estimate
     from ..running.jobs import still_to_do
 

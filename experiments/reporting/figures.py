@@ -1,4 +1,8 @@
-"""This module plots error reduction against the amount of data, as the paper's Figures 2 and 3, and learning curves."""
+"""This module plots error reduction against the amount of data, as the paper's Figures 2 and 3, and learning curves.
+
+A row is one system of the experiment, such as WE+CLE+BERT, and its baseline is the row that it is compared with. The
+error reduction is the share of the baseline's errors that the row removes.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +18,7 @@ from .summary import Summary, error_reduction
 
 PLOTTED_METRICS = ("UPOS", "Lemmas", "UAS", "LAS")
 AXIS_LABELS = {"wikipedia": "compressed size of the Wikipedia (MB)", "training words": "words of training data"}
-MARKERS = "os^Dv"
+MARKERS = "os^Dv"  # These are Matplotlib's codes for a circle, a square, a triangle, a diamond and another triangle.
 MAX_NAMED_POINTS = 10
 MAX_CURVE_PANELS = 12
 
@@ -39,6 +43,7 @@ def _error_reductions(summary: Summary, wanted: GainsFigure) -> Figure | None:
         axes.axhline(0, color="grey", linewidth=0.5)
         axes.set(title=metric, xscale="log")
         low, high = axes.get_xlim()
+        # An axis that spans less than two powers of ten gets ticks at 3, 30, 300 and so on too.
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 100 * low else (1,)))
         axes.xaxis.set_major_formatter("{x:,.10g}")
         axes.tick_params("x", which="minor", labelbottom=False)  # Over a narrow range their labels would collide.
@@ -90,9 +95,10 @@ def _learning_curves(summary: Summary) -> Figure | None:
         axes.xaxis.set_major_formatter(EngFormatter())
         for run in runs:
             if run.treebank == code:
+                # These are the numbers of words that had been read at the end of each epoch.
                 words = np.linspace(0, run.words_read or 0, len(run.curve) + 1)[1:]
                 rank = list(summary.results).index(run.row)
-                style = ".-" if rank < 10 else ".--"  # There are only ten colours.
+                style = ".-" if rank < 10 else ".--"  # Matplotlib repeats its colours after ten.
                 [legend[plain(run.row)]] = axes.plot(words, 100 * np.array(run.curve), style, color=f"C{rank}")
     figure.supxlabel("words read in training")
     figure.supylabel("dev LAS")

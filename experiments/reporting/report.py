@@ -1,4 +1,7 @@
-"""This module writes a report as a folder: one page in Markdown, each table as TSV and LaTeX, and the figures."""
+"""This module writes a report as a folder: one page in Markdown, each table as TSV and LaTeX, and the figures.
+
+It serves `experiment report`. The content comes from `tables.py` and `figures.py`.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""This module collects a recipe's results, and averages them over treebanks and seeds."""
+"""This module collects a recipe's results, and averages them over treebanks and seeds.
+
+A recipe describes an experiment, and each of its rows is one system (see `recipe.py`). A code names a treebank, such as
+`hu_szeged`. `F1` maps each metric to its score, from 0 to 1.
+"""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -28,7 +32,7 @@ def error_reduction(baseline: F1, other: F1) -> F1:
 
 
 class Summary:
-    """The results that exist for a recipe. They are read from the folder, or without one they are the paper's."""
+    """The results that exist for a recipe. They are read from `folder`. If that is None, they are the paper's."""
 
     def __init__(self, recipe: Recipe, folder: Path | None) -> None:
         self.recipe = recipe
@@ -54,7 +58,8 @@ class Summary:
     def averaged_over(self, row: str) -> list[str]:
         """List the treebanks of a row's average.
 
-        Rows that are meant for the same treebanks must stay comparable, so all use those that each has results for.
+        Rows that the recipe runs on the same treebanks must stay comparable. So a treebank is left out of all their
+        averages while one of those rows lacks a result for it.
         """
         meant = self.recipe.rows[row].treebanks
         alike = [own for name, own in self.results.items() if set(self.recipe.rows[name].treebanks) == set(meant)]
@@ -75,7 +80,11 @@ class Summary:
         return baseline if baseline != row and baseline in self.results else None
 
     def p_value(self, baseline: str, row: str, codes: Sequence[str]) -> float | None:
-        """Test the difference in LAS. That is possible only if both rows were scored on the same segments."""
+        """Test the difference in LAS with a bootstrap, which resamples segments of the test data.
+
+        A segment is a sentence, or several where a tokenizer has split the text differently from the treebank. Return
+        None if the results lack the counts for each segment, or differ in their number of segments.
+        """
         test_sets = []
         for code in codes:
             # [systems, seeds, 2, segments]

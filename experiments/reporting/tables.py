@@ -1,4 +1,9 @@
-"""This module makes the tables of a report, and the notes that say how its runs differ from the recipe."""
+"""This module makes the tables of a report, and the notes that say how its runs differ from the recipe.
+
+A recipe describes an experiment, and each of its rows is one system (see `recipe.py`). A row can take several lines of
+a table: our scores, their standard deviation, and the paper's. A code names a treebank, such as `hu_szeged`. The error
+reduction is the share of a baseline's errors that a system removes.
+"""
 
 import statistics
 from collections.abc import Collection, Iterator
@@ -17,7 +22,7 @@ SHARED_TASK_TABLE = 5  # This table of the paper also has the scores of other sy
 
 
 class ReportTables:
-    """The content of a report. `whole` is the recipe as it is written, before options selected from it."""
+    """The content of a report. `whole` is the recipe as written, without the changes from the command line."""
 
     def __init__(self, summary: Summary, whole: Recipe) -> None:
         self.summary = summary
@@ -60,6 +65,7 @@ class ReportTables:
             elif all(code in published for code in codes):
                 lines.append(_line(name, "published", len(codes), None, scores=mean(published[code] for code in codes)))
         if lines and self.whole.table == SHARED_TASK_TABLE:
+            # The other systems in the paper's table are listed too, for comparison.
             ours = {row.published or name for name, row in self.whole.rows.items()}
             count = len(paper.codes_in(SHARED_TASK_TABLE))
             for name, published in self._published.items():
@@ -116,6 +122,7 @@ class ReportTables:
         return Table(["treebank", "row", "source", *METRICS], lines, text_columns=3)
 
     def _notes_on(self, row: str) -> Iterator[str]:
+        """Yield the notes on one row: how it differs from the recipe, and whether treebanks or seeds are missing."""
         for text, where in self._departures[row].items():
             yield f"{MARK} {text}, in {_listed(where)}"
         codes = self.summary.averaged_over(row)

@@ -1,4 +1,4 @@
-"""This module plots the accuracy of several systems against their speed."""
+"""This module plots the accuracy of several systems against their speed, for `experiment plot`."""
 
 import math
 from pathlib import Path
@@ -14,7 +14,7 @@ from .figures import MARKERS, plain
 
 def tradeoff_figure(table: Path) -> Figure:
     """Draw a panel for each treebank, from a TSV file with the columns treebank, system, LAS and words/s."""
-    panels: dict[str, dict[str, tuple[float, float]]] = {}
+    panels: dict[str, dict[str, tuple[float, float]]] = {}  # By treebank and then by system, it holds (speed, LAS).
     for number, row in enumerate(read_tsv(table), 1):
         with unreadable(f"{table}, row {number},", "a treebank, system, LAS and words/s between tabs"):
             point = float(row["words/s"]), float(row["LAS"])

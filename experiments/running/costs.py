@@ -1,4 +1,7 @@
-"""This module estimates a job's time and disk space, roughly, from speeds that were measured on one CPU core."""
+"""This module estimates a job's time and disk space, roughly, from speeds that were measured on one CPU core.
+
+`experiment run --dry-run` prints the sum of the estimates. `steps.py` has the kinds of job.
+"""
 
 import functools
 from pathlib import Path
@@ -17,7 +20,7 @@ PREDICTION_SPEED = 3000
 FASTTEXT_SPEED = 5000
 EMBEDDERS = {"bert": (450, 768), "flair": (250, 4096), "elmo": (5000, 512)}  # Each has a speed and a vector width.
 
-ATTENTION_WIDTH = 960  # Ten layers of a base-size BERT's attention add this many columns to a cache.
+ATTENTION_WIDTH = 10 * 12 * 8  # BERT's attention adds 8 numbers to a word's vector for each of 12 heads in 10 layers.
 TOKENIZER_SECONDS = 65
 START_UP_SECONDS = 15
 NETWORK_BYTES = 90e6  # This is the paper's network, with the vocabulary of a small treebank.
@@ -31,25 +34,29 @@ def estimate(job: Job) -> tuple[float, float]:
         case steps.TrainTokenizer():
             return TOKENIZER_SECONDS, 0
         case steps.MakeVectors(tokenizer=None):
-            return 0, 2 * step.source.stat().st_size
+            return 0, 2 * step.source.stat().st_size  # Existing vectors are converted, and stored in two formats.
         case steps.MakeVectors():
             words = _size(step.source)[1]
-            # About every 40th word is new. Each gets 300 floats of 4 bytes, and the table is stored twice.
+            # About every 40th word is new, and at most a million are kept. Each gets 300 floats of 4 bytes, and the
+            # table is stored twice.
             return words / FASTTEXT_SPEED, 2 * min(words / 40, 1e6) * 300 * 4
         case steps.Embed():
             words = _prepared_words(job) or sum(_size(path)[1] for path in step.files)
             speed, width = EMBEDDERS.get(step.request.kind, EMBEDDERS["bert"])
             if "attention" in {*step.request.options, *step.request.suggested_options}:
                 width += ATTENTION_WIDTH
-            return words / speed, words * width * 2
+            return words / speed, words * width * 2  # A float16 takes 2 bytes.
         case steps.Train():
             preset = preset_named(step.preset).with_hyperparameters(step.hyperparameters)
             sentences, words = _size(step.train)
-            growth = 1 + sum(_prepared_words(need) for need in job.needs) / words  # Silver data adds to the treebank.
+            # Text that another model annotates (silver data) makes the training data larger by this factor.
+            growth = 1 + sum(_prepared_words(need) for need in job.needs) / words
             schedule = Schedule.of(preset.training, round(growth * sentences), round(growth * words))
             dev_words = schedule.epochs * _size(step.dev)[1] if step.dev else 0
-            scale = preset.network.rnn_cell_dim / 512  # The speeds are those of the paper's network.
+            scale = preset.network.rnn_cell_dim / 512  # The speeds are those of the paper's LSTMs, which are 512 wide.
             seconds = schedule.words / TRAINING_SPEED + dev_words / PREDICTION_SPEED
+            # Most of the time grows with the square of the LSTMs' width. The size grows more slowly, since it includes
+            # the embeddings.
             return seconds * (0.1 + 0.9 * scale**2), NETWORK_BYTES * scale**1.5
         case steps.Annotate():
             words = _prepared_words(job)

@@ -1,4 +1,8 @@
-"""A job is one step of an experiment, with a folder of its own. The files in that folder tell its state."""
+"""A job is one step of an experiment, with a folder of its own. The files in that folder tell its state.
+
+For example, one job trains a model and another scores it. `steps.py` has the kinds of step. A job is run by `local.py`
+on this machine, or by `slurm.py` on a cluster. It is done once it has written its receipt, a small JSON file.
+"""
 
 import contextlib
 import json
@@ -16,7 +20,7 @@ from udpipe_future.support.resume import is_locked, locked
 
 # These are names of files in a job's folder.
 LOG = "log"
-FAILED = "failed"
+FAILED = "failed"  # This empty file exists if the last attempt failed.
 SLURM_ID = "slurm-id"
 
 State = Literal["done", "running", "queued", "failed", "interrupted", "waiting"]
@@ -25,7 +29,7 @@ State = Literal["done", "running", "queued", "failed", "interrupted", "waiting"]
 class Step:
     """What a job does. Each kind of step is a dataclass, whose fields are all that decides its output."""
 
-    uses_gpu = False
+    uses_gpu = False  # This tells whether the step can make use of a GPU.
 
     def run(self, folder: Path, hardware: Hardware) -> dict[str, Any] | None:
         """Write the output into the folder, which may hold an interrupted run's files. Return data for the receipt."""
@@ -99,9 +103,10 @@ class Job:
 
 
 def still_to_do(jobs: Collection[Job]) -> list[Job]:
-    """List the unfinished jobs that a missing final output depends on. Each of `jobs` must follow those that it needs.
+    """List the unfinished jobs that a missing final output depends on.
 
-    So a model or a cache that was deleted is not made again, as long as the results that came from it exist.
+    An output is final if no other job reads it. So a deleted model is not trained again, as long as the results that
+    came from it exist. In `jobs`, each job must come after those that it needs.
     """
     intermediate = {need for job in jobs for need in job.needs}
     wanted = set(jobs) - intermediate

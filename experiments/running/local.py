@@ -1,4 +1,4 @@
-"""This module runs jobs on this machine."""
+"""This module runs an experiment's jobs, such as trainings (see `jobs.py`), on this machine and not on a cluster."""
 
 import logging
 from collections.abc import Sequence
@@ -26,7 +26,8 @@ def run_locally(jobs: Sequence[Job], processes: int, hardware: Hardware) -> None
         finally:
             ended.put(job)
 
-    # Each thread only waits for its job's child process. Unlike an executor, this pool lets Ctrl-C end us at once.
+    # Each thread only waits for its job's child process. Unlike `ThreadPoolExecutor`, this pool does not wait for its
+    # threads after Ctrl-C.
     with ThreadPool(processes) as pool:
         while waiting or running:
             unfinished = {*waiting, *running}
@@ -34,7 +35,7 @@ def run_locally(jobs: Sequence[Job], processes: int, hardware: Hardware) -> None
             for job in ready[: processes - len(running)]:
                 waiting.remove(job)
                 running[job] = pool.apply_async(execute, [job])
-            job = ended.get()
+            job = ended.get()  # This waits until any of the running jobs ends.
             is_done = running.pop(job).get()
             log.info("%s: %s", job.name, "done" if is_done else "failed")
             if not is_done:

@@ -1,4 +1,9 @@
-"""This module works out the jobs that a recipe needs. It downloads nothing, and works before the data is at hand."""
+"""This module works out the jobs that a recipe needs. Planning runs nothing, and works before the data is at hand.
+
+A recipe describes an experiment, and each of its rows is one system (see `recipe.py`). For each row and treebank, the
+jobs prepare the inputs, train the models and score them. `steps.py` has what each kind of job does. A job's key is a
+hash of its settings and inputs, so rows that need the same work share one job (see `workspace.py`).
+"""
 
 import dataclasses
 import logging
@@ -30,7 +35,7 @@ class RecipePlan:
         self.workspace = Workspace(work)
         self.results = results.absolute()
         self.missing_files: set[Path] = set()
-        self.dumps: set[str] = set()
+        self.dumps: set[str] = set()  # These are the codes of the Wikipedia editions that are needed, such as `hu`.
         self.embedders: list[EmbedderRequest] = []
         self.embedder_kinds = entry_points(group="udpipe_future.embedders").names
         for code in recipe.treebanks:
@@ -54,6 +59,7 @@ class RecipePlan:
     def log_outdated_results(self) -> None:
         """Name each existing result that will be replaced, and what has changed since it was made."""
         for job in self.workspace.jobs.values():
+            # A receipt is the file that marks a job as done. For a scoring job, that file is the result itself.
             if isinstance(job.step, steps.Evaluate) and job.receipt.exists() and not job.is_done:
                 log.info("%s is made again, for a change of %s", job.receipt, _changes(job.receipt, job.step.planned))
 
@@ -63,7 +69,7 @@ def _changes(path: Path, planned: Result) -> str:
     try:
         stored = read_result(path)
     except InputError as error:
-        if not error.__cause__:  # The file is sound, but it is a newer release's, and so not ours to replace.
+        if not error.__cause__:  # The file is sound, but a newer release wrote it, so we must not replace it.
             raise
         return "the file itself, which is damaged"
     before, now = (
@@ -83,8 +89,8 @@ class _RowOnTreebank:
         self.row = plan.recipe.rows[name]
         self.preset = self.row.resolved_preset()
         self.language = paper.language_code(code)
-        self.notes: list[str] = []
-        self.digests: dict[str, str] = {}
+        self.notes: list[str] = []  # They tell the report which inputs were left out or substituted.
+        self.digests: dict[str, str] = {}  # It maps each input file's role, such as `train`, to the file's hash.
         self.train = self._input_file("train", plan.data.file(code, "train"))
         self.gold = self._input_file(self.row.split, plan.data.file(code, self.row.split))
         dev = plan.data.file(code, "dev")
@@ -99,7 +105,7 @@ class _RowOnTreebank:
         unannotated = self._unannotated()
         caches = [steps.cache_in(self._embed(each, [unannotated], row.split), unannotated) for each in self.requests]
         for run in range(row.seeds):
-            seed = self.preset.training.seed + run * row.ensemble
+            seed = self.preset.training.seed + run * row.ensemble  # Each model of each ensemble has its own seed.
             models = [self.model(seed + member) for member in range(row.ensemble)]
             planned = Result(
                 row=self.name,
@@ -134,6 +140,7 @@ class _RowOnTreebank:
         return self._add("tokenizer", steps.TrainTokenizer(self.train, self.dev)) / steps.TOKENIZER
 
     def _word_vectors(self) -> Path | None:
+        """Add the conversion of the user's word vectors, or else the training of FastText."""
         if given := self._given("vectors"):  # All treebanks of a language can share their conversion.
             return self.plan.workspace.add(f"vectors {self.language}", steps.MakeVectors(given, None)) / steps.VECTORS
         corpus = self._given("corpus")
@@ -148,7 +155,10 @@ class _RowOnTreebank:
         return self._add("vectors", steps.MakeVectors(corpus, self._tokenizer())) / steps.VECTORS
 
     def _silver_data(self) -> Path:
-        """Add the teacher's annotation of the text. It is a job of its own, so that all rows and seeds share it."""
+        """Add the making of silver data, which is raw text that another row's model, the teacher, has annotated.
+
+        The annotation is a job of its own, so that all rows and seeds share it.
+        """
         text = self._given("text")
         if not text:
             raise InputError(
@@ -162,7 +172,7 @@ class _RowOnTreebank:
         return self._add("teach", steps.Annotate(model, words / steps.INPUT)) / steps.PREDICTED
 
     def _unannotated(self) -> Path:
-        """Add the preparation of what the model may see of the scored file."""
+        """Add the preparation of the model's input, which is the dev or test file without its gold annotation."""
         step = steps.PrepareInput(self._given("segmented") or self.gold, None)
         if self.row.input == "text" and not self.row.segmented:
             self._note_substitute("segmented", "A tokenizer splits the text anew")
@@ -170,6 +180,7 @@ class _RowOnTreebank:
         return self._add("input", step) / steps.INPUT
 
     def _embedder_requests(self) -> list[EmbedderRequest]:
+        """Return a request for each of the row's encoders, such as BERT, and list it in the plan for fetching."""
         requests = []
         for text in self.row.contextual or self.preset.encoders:
             if text == "flair" and not paper.language_of(self.code).has_flair:
@@ -181,7 +192,8 @@ class _RowOnTreebank:
                     f"{self.plan.recipe.name}, row {self.name!r}: {text!r} is not an embedder; there are: "
                     f"{', '.join(sorted(self.plan.embedder_kinds))}. A recipe makes its own caches."
                 )
-            if request.name:  # The language only chooses an encoder, so without it all languages make one request.
+            if request.name:
+                # The language serves only to choose an encoder. Dropping it lets all languages share this request.
                 request = dataclasses.replace(request, language=None)
             if request not in self.plan.embedders:
                 self.plan.embedders.append(request)
@@ -189,6 +201,7 @@ class _RowOnTreebank:
         return requests
 
     def _embed(self, request: EmbedderRequest, files: list[Path], split: str = "") -> Path:
+        """Add the computing of contextual vectors, and return the folder that will have a cache for each file."""
         local_files = [Path(name) for name in request.name.split(",") if name and Path(name).exists()]
         encoder = f"{request.kind}:{request.name}".rstrip(":")
         return self._add("embed", steps.Embed(request, files, local_files), f"{encoder} {split}")
@@ -209,5 +222,6 @@ class _RowOnTreebank:
         return path.absolute()
 
     def _note_substitute(self, setting: FileSetting, what: str) -> None:
+        """Note in the results what we do instead, if the recipe says that the paper used a file that we lack."""
         if original := self.plan.recipe.originals.get(setting):
             self.notes.append(f"{what}, as a substitute for {original}")

@@ -1,4 +1,8 @@
-"""This module finds the treebanks and Wikipedia dumps that an experiment reads, and fetches the missing ones."""
+"""This module finds the treebanks and Wikipedia dumps that an experiment reads, and fetches the missing ones.
+
+A treebank is named by its code in Universal Dependencies (UD), such as `hu_szeged`. An edition is the Wikipedia of one
+language, such as `hu`. Its dump is an archive of all its articles, on which FastText vectors are trained.
+"""
 
 import logging
 from pathlib import Path

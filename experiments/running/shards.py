@@ -1,4 +1,7 @@
-"""This module splits a large corpus into shards, and plans a job that annotates each."""
+"""This module splits a large corpus into shards, and plans a job that annotates each.
+
+It serves `experiment annotate`. A shard is a piece of an input file, and the jobs can run in parallel (see `jobs.py`).
+"""
 
 import dataclasses
 import hashlib
@@ -36,7 +39,7 @@ def plan_shards(template: Annotate, inputs: Sequence[str], output: Path, shard_s
         kind = input_format_of(source, template.formats.input)
         number = 0
         for number, text in enumerate(_shards(source, kind, template.formats.encoding, shard_size), 1):
-            # The shard keeps its file's name, which can choose the model's variant.
+            # The shard keeps its file's name, since a model of several treebanks can tell from it which one to follow.
             digest = hashlib.sha256(text.encode()).hexdigest()[:16]
             shard = workspace.folder / "shards" / digest / source.name.partition(".")[0]
             if not shard.exists():
@@ -51,7 +54,8 @@ def plan_shards(template: Annotate, inputs: Sequence[str], output: Path, shard_s
                 output_name=str(target.relative_to(output)),
                 id_prefix=f"{task.id_prefix}{number:05}-",
             )
-            # All jobs that ever write an output share one receipt, so only the last of them counts as done.
+            # A receipt is the file that marks a job as done. It is named after the output, so that when a job with
+            # other settings replaces that output, the earlier job stops counting as done.
             receipt = workspace.folder / "done" / f"{step.output_name}.json"
             if step.overwrite or not target.exists():
                 receipt.unlink(missing_ok=True)
@@ -92,6 +96,7 @@ def _pieces(path: Path, kind: InputFormat, encoding: str) -> Iterator[tuple[str,
                 sentence.other_lines.insert(0, (0, f"# variant = {sentence.variant}"))
             yield format_sentence(sentence), True
         return
+    # The formats `lines` and `horizontal` have a sentence on each line. In the others, only an empty line is sure.
     at_line_start = True
     for piece in filter(None, read_text(path, encoding)):
         ends_line = piece[-1] in "\r\n"

@@ -1,4 +1,7 @@
-"""This module hands jobs to the Slurm scheduler, through the library submitit."""
+"""This module hands an experiment's jobs (see `jobs.py`) to a cluster's scheduler Slurm, through the library submitit.
+
+Slurm's command `sbatch` submits a job, `squeue` lists the unfinished ones, and `srun` starts a job's process on a node.
+"""
 
 import logging
 import shutil
@@ -16,7 +19,7 @@ from .jobs import SLURM_ID, Job
 
 log = logging.getLogger(__name__)
 
-MAX_REQUEUES = 100  # A job that runs out of time is queued again this often. Each run keeps its finished epochs.
+MAX_REQUEUES = 100  # A job that runs out of time is queued again up to this many times, and keeps its epochs.
 
 
 def sbatch_options(gpus: int, memory_gb: int, minutes: int, further: Sequence[str]) -> dict[str, Any]:
@@ -44,7 +47,8 @@ def submit_to_slurm(jobs: Sequence[Job], options: dict[str, Any], hardware: Hard
     for job in jobs:
         if job.slurm_id in queue:
             continue
-        # A job starts even if one that it needs has failed, and then says so. With `afterok` it would wait for ever.
+        # With `afterany`, a job starts even if one that it needs has failed, and then reports that as its own failure.
+        # With `afterok` it would wait for ever.
         after = ",".join(f"afterany:{need.slurm_id}" for need in job.needs if need.slurm_id in queue)
         executor = submitit.SlurmExecutor(job.folder / "slurm", max_num_timeout=MAX_REQUEUES)
         executor.update_parameters(
@@ -79,8 +83,8 @@ class _Submission:
 
     def __call__(self) -> None:
         # Slurm stops a job by sending SIGTERM to all its processes, and SIGKILL a little later. submitit makes us
-        # outlive SIGTERM, so we would see our child die and record a failure. The child inherits this setting instead,
-        # and SIGKILL ends both, which leaves the job interrupted.
+        # outlive SIGTERM, so we would see our child die and record a failure. So we ignore SIGTERM, and the child
+        # inherits that. SIGKILL then ends both processes, which leaves the job interrupted and not failed.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         if not self.job.execute(self.hardware):
             raise InputError(f"{self.job.name} failed; its log is in {self.job.folder}")

@@ -1,4 +1,9 @@
-"""These are the kinds of job in an experiment, in the order in which their outputs are needed."""
+"""These are the kinds of job in an experiment, in the order in which their outputs are needed.
+
+`plan.py` makes the steps from an experiment's recipe, and `jobs.py` runs each in a folder of its own. A cache is an NPZ
+file with the contextual vectors of one CoNLL-U file. A teacher is a model that annotates raw text, and the outcome is
+silver data, on which another model is trained.
+"""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -87,7 +92,7 @@ class MakeVectors(Step):
 
 @dataclass
 class PrepareInput(Step):
-    """Keep only what a model may see of the scored file: its words, or with a tokenizer only its text."""
+    """Remove the gold annotation from the file to be scored. With a tokenizer, split its text into words anew."""
 
     source: Path
     tokenizer: Path | None
@@ -226,6 +231,7 @@ class Evaluate(Step):
             words_read=training["words_read"],
             seconds=round(sum(epoch["seconds"] for epoch in training["history"]), 1),
             curve=[round(scores["LAS"], 4) for scores in dev_scores if "LAS" in scores],
+            # The counts are [sentences, systems, metrics, 2], with one system and one metric. We store [2, sentences].
             las_counts=segment_counts(gold, [system], ["LAS"])[:, 0, 0].T.astype(int).tolist(),
         )
         return dict(msgspec.to_builtins(result))

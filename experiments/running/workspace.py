@@ -1,4 +1,8 @@
-"""A workspace is the folder that jobs work in. It names each job by a hash, so that equal work is done only once."""
+"""A workspace is the folder that jobs work in. It names each job by a hash, so that equal work is done only once.
+
+A job is one step of an experiment, such as training one model (see `jobs.py`). Its key is the hash of the step's
+settings and inputs. When one of those changes, the job gets a new key and a new folder, and so is run again.
+"""
 
 import hashlib
 import json
@@ -26,10 +30,14 @@ class Workspace:
 
         Every `Path` among the step's fields is an input. If it lies in another job's folder, the new job needs that
         job, and its key depends on that job's key. Otherwise its key depends on the file's content.
+
+        `name` starts the folder's name, and `detail` is added to it only in messages. `receipt` is the file that marks
+        the job as done, which by default lies in the job's folder.
         """
         needs: dict[Path, Job] = {}
 
         def describe(value: Any) -> Any:
+            """Return what stands for the value in the hashed JSON, and collect the jobs that make the inputs."""
             if not isinstance(value, Path):
                 return msgspec.to_builtins(value)
             if maker := self.jobs.get(value) or self.jobs.get(value.parent):
@@ -48,7 +56,7 @@ class Workspace:
     def digest(self, path: Path) -> str:
         """Hash a file or a folder. A missing one gives an empty string.
 
-        Dumps and encoders take minutes to read, so a hash is reused while the file's size and times stay the same.
+        Large files take minutes to read, so a hash is reused while the file's size and times stay the same.
         """
         if path.is_dir():
             files = sorted(filter(Path.is_file, path.rglob("*")))
@@ -62,5 +70,5 @@ class Workspace:
         return str(self._digests[stamp])
 
     def remember_digests(self) -> None:
-        """Save the hashes for later commands."""
+        """Save the files' hashes, so that later commands need not read the files again."""
         write_text(self._digests_file, json.dumps(self._digests))

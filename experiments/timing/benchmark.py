@@ -1,4 +1,4 @@
-"""This module times whole commands, ours and a peer's.
+"""This module times whole commands, ours and those of a peer, which is another program for the same task.
 
 Each command runs on one sentence and on whole files. The difference between the times leaves the start-up out, and
 needs no cooperation from the peer.
@@ -25,7 +25,7 @@ MIN_SHARE_OF_START_UP = 0.1  # If a run is not longer than the start-up by this 
 
 
 class Command(NamedTuple):
-    """A command line with names in braces, and the texts to time it on. The last text is one sentence."""
+    """A command line with placeholders such as `{input}`, and the texts to time it on. The last is one sentence."""
 
     line: str
     texts: Sequence[Sequence[Sentence]]
@@ -40,7 +40,7 @@ class Run(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """A command's quickest run on one text. The rate leaves the start-up out, and is None if it would be noise."""
+    """A command's quickest run on one text. The rate excludes the start-up, and is None if the run was too short."""
 
     name: str
     words: int
@@ -51,7 +51,10 @@ class Timing(NamedTuple):
 def time_commands(
     commands: Mapping[str, Command], values: Mapping[str, object], cache: Path | None, rounds: int
 ) -> Iterator[Timing]:
-    """Time the commands in turns. `values` fills in the names in braces that do not stand for an input file."""
+    """Time the commands in turns, `rounds` times over.
+
+    `values` fills in the placeholders that do not stand for an input file. `cache` has the texts' contextual vectors.
+    """
     quickest: dict[str, dict[int, Run]] = {name: {} for name in commands}  # The inner keys are numbers of words.
     for _ in range(rounds):
         for name, command in commands.items():

@@ -1,6 +1,7 @@
 """This program calls the Python interface, so that `benchmark` can time it like any other command.
 
-Its arguments are `call` or `pipe`, a model, an input file, and the number of threads.
+Its arguments are `call` or `pipe`, a model, an input file, and the number of threads. `call` annotates a raw text in
+one call, and `pipe` streams the sentences of a CoNLL-U file through the model.
 """
 
 import sys

@@ -1,4 +1,8 @@
-"""This module makes the files that a timed command reads."""
+"""This module makes the files that a timed command reads.
+
+`benchmark.py` times our commands and other programs, among them the originals UDPipe-Future and UDPipe 2. Each command
+line names its files by placeholders such as `{input}`. A cache is an NPZ file with precomputed contextual vectors.
+"""
 
 import shutil
 from collections.abc import Sequence
@@ -13,10 +17,10 @@ from udpipe_future.treebank.spacing import original_text
 
 
 def write_inputs(folder: Path, sentences: Sequence[Sentence], cache: Path | None) -> dict[str, object]:
-    """Write the sentences in each form that a command may read, and return the paths by their names in braces.
+    """Write the sentences in each form that a command may read, and return the paths by their placeholders' names.
 
     The files have the names that the original programs look for. Those need a test file too, which gets one sentence.
-    `cache` has the vectors of the first sentences, which the further ones repeat.
+    If the sentences are several copies of one file, `cache` is that file's, and its vectors are repeated to match.
     """
     base = folder / "xx_data"
     paths = {"input": f"{base}-ud-train.conllu", "text": f"{base}.txt", "cache": f"{base}-train.npz"}
@@ -46,7 +50,10 @@ def _repeat_cache(source: Path, target: Path, sentences: int) -> None:
 
 
 def copies(sentences: Sequence[Sentence], count: int, distinct: bool) -> list[Sentence]:
-    """Repeat the sentences. To make the copies distinct, each further one has its number as every last word."""
+    """Return `count` copies of the sentences.
+
+    With `distinct`, each sentence after the first copy has its last word replaced by the number of its copy.
+    """
     result = list(sentences)
     for number in range(1, count):
         for sentence in sentences:

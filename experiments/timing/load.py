@@ -1,4 +1,4 @@
-"""This module times running REST servers, ours and a peer's, with the same requests."""
+"""This module serves `load-test`. It times running servers that have UDPipe's REST API, with the same requests."""
 
 import http.client
 import json
@@ -21,13 +21,16 @@ HEADER = ["server", "load", "sentences/s", "words/s", "median ms", "99% ms"]
 
 def time_server(url: str, sentences: Sequence[Sentence], clients: int, seconds: float) -> Iterator[list[Cell]]:
     """Put the server under three kinds of load, and yield a row of the table with `HEADER` for each."""
-    blank = [sentence.blanked() for sentence in sentences]
-    random.Random(0).shuffle(blank)  # A slow server gets through fewer sentences, which must be of the same kind.
+    blank = [sentence.blanked() for sentence in sentences]  # These copies lack the gold annotation.
+    # A slow server gets through only the first sentences, so those must be a fair sample of the file.
+    random.Random(0).shuffle(blank)
     singles = [[sentence] for sentence in blank]
     _annotate(url, blank[:clients])  # This is not timed, since the server may have to load its model.
     yield [url, f"{clients} clients, single sentences", *_sustain(url, singles, clients, seconds)]
     yield [url, "the file in one request", *_sustain(url, [blank], clients=1, seconds=0)]
 
+    # The last load shows whether one huge request holds up the small ones. It repeats the text up to our server's
+    # limit on a request's size, less 100 bytes for the parameters' names.
     text = urlencode({"data": original_text(blank) + "\n\n"}).removeprefix("data=")
     largest = "tokenizer&tagger&parser&data=" + text * ((Limits.body_bytes - 100) // len(text))
     with _post(url, largest):
@@ -36,7 +39,7 @@ def time_server(url: str, sentences: Sequence[Sentence], clients: int, seconds: 
 
 def _sustain(url: str, requests: Sequence[Sequence[Sentence]], clients: int, seconds: float) -> list[Cell]:
     """Let each client send a request, and the next as soon as it has its answer, until the time is up."""
-    waits = []
+    waits = []  # These are in milliseconds.
     answered: list[Sentence] = []
     start = time.perf_counter()
 
@@ -55,7 +58,7 @@ def _sustain(url: str, requests: Sequence[Sequence[Sentence]], clients: int, sec
         list(pool.map(client, range(clients)))
     taken = time.perf_counter() - start
     words = sum(len(sentence.words) for sentence in answered)
-    slow = sorted(waits)[len(waits) * 99 // 100]
+    slow = sorted(waits)[len(waits) * 99 // 100]  # This is the 99th percentile.
     return [f"{len(answered) / taken:.1f}", round(words / taken), round(statistics.median(waits)), round(slow)]
 
 

@@ -5,6 +5,7 @@ import sys
 
 _PROGRAM = f"{shlex.quote(sys.executable)} -m udpipe_future"
 _CALLS = f"{shlex.quote(sys.executable)} -m {__package__}.calls"
+# These options make `train` read its data exactly once, with the paper's network and without training a tokenizer.
 _ONE_PASS = "--preset paper --tokenizer none --epochs 1:1e-3 --min_epoch_batches 1"
 
 TASKS = {
@@ -17,4 +18,5 @@ TASKS = {
     "call": _CALLS + " call {model} {text} {threads}",
     "pipe": _CALLS + " pipe {model} {input} {threads}",
 }
-CACHE_OPTIONS = {"train": " --train-cache {cache}", "predict": " --cache {cache}"}  # These are added for `--cache`.
+# These options are added if the user gives `--cache`, a file of precomputed contextual vectors.
+CACHE_OPTIONS = {"train": " --train-cache {cache}", "predict": " --cache {cache}"}
