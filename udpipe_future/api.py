@@ -1,6 +1,9 @@
 """The functions that `import udpipe_future` offers. They print nothing; their messages go to `logging`.
 
 Each imports its heavy libraries only when it is called, so that importing the package is quick.
+
+An *encoder* is a frozen pretrained model such as BERT. An *embedder* computes contextual word vectors with an
+encoder, and a *cache* is a file that holds those vectors for one CoNLL-U file.
 """
 
 import os
@@ -35,7 +38,7 @@ def load(
     """Load a trained model.
 
     Args:
-        model: The model's folder, a packed file, or `"hf:ORG/NAME"` on the Hugging Face Hub.
+        model: The model's folder, a file that the command `pack` made, or `"hf:ORG/NAME"` on the Hugging Face Hub.
         ensemble: Further models of the same training data. Their probabilities are averaged.
         contextual: Local copies of the model's encoders, such as `"bert:/models/xlm-roberta-base"`.
         device: `"cpu"`, `"gpu"`, or `"auto"` for a GPU if there is one.
@@ -101,8 +104,8 @@ def train(
 
     Keyword Args:
         preset (str): `"standard"` (the default), `"best"`, `"compact"`, `"paper"` or `"udpipe2"`.
-        contextual (str | list[str]): Embedders such as `"bert"`, whose vectors are cached first. Beside ready caches,
-            they say what those hold. Beside `teacher` or `init`, they are local copies of that model's encoders.
+        contextual (str | list[str]): Embedders such as `"bert"`, whose vectors are cached first. With `train_cache`,
+            they say what the caches hold. With `teacher` or `init`, they are local copies of that model's encoders.
         train_cache (path | list): For each training file, its cache, or the list of its caches.
         dev_cache (path | list): The same for each dev file.
         word_vectors (path): An NPZ file of frozen word vectors, such as FastText's.
@@ -112,8 +115,8 @@ def train(
         text (path | list): Further text for `teacher` to annotate, or CoNLL-U that a model has annotated.
         teacher (path): A better model to learn from.
         input (str): The format of `text`.
-        partial (bool): Take a `_` for a gap in the annotation, which adds no loss.
-        folds (int): Cross-validate in so many folds, in order to find annotation errors.
+        partial (bool): Take a `_` for an unknown value, which adds nothing to the loss.
+        folds (int): Cross-validate in this many folds, in order to find annotation errors.
         resume (bool): Continue an interrupted training, or accept a finished one.
         overwrite (bool): Replace a model that is already there.
         language (str): The language's code, by which `"bert"` and `"flair"` choose their encoders.
@@ -137,6 +140,7 @@ def train(
     suspects = train_model(Path(as_path("model", model)), request, progress)
     if request.folds:
         return suspects
+    # With a teacher, `contextual` names copies of the teacher's encoders, and not of the new model's.
     contextual = () if request.teacher else request.contextual
     return load(
         model, contextual=contextual, device=request.device, threads=request.threads, precision=request.precision

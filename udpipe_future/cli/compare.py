@@ -28,6 +28,7 @@ def compare(
     from udpipe_future.evaluation import comparison
 
     paths = [a, b, gold] if gold else [a, b]
+    # The output "-" is standard output, which the shell may have redirected to one of the input files.
     require_not_inputs([html, "-"], paths)
     first, second, *reference = read_treebanks(paths, encoding, bool(single_root))
     result = comparison.compare(first, second)

@@ -16,11 +16,16 @@ SECONDS_BETWEEN_LOGGED_UPDATES = 30
 
 
 def for_terminal(message: str) -> str:
-    """Spell out a message's control characters, and show its keywords as flags, such as `--input text`."""
+    """Prepare one of the library's messages for the terminal.
+
+    The library names options as Python keywords in backticks, such as `input="text"`. They become flags, such as
+    `--input text`. Control characters are escaped, since the terminal would take them for commands.
+    """
 
     def as_flag(match: re.Match[str]) -> str:
         name, value = match[1], match[2].strip('"')
-        flag = name if name in HYPERPARAMETERS else name.replace("_", "-")  # Hyperparameters keep the original's names.
+        # Flags have hyphens, but those of hyperparameters keep the underscores that they have in the original UDPipe.
+        flag = name if name in HYPERPARAMETERS else name.replace("_", "-")
         return f"--{flag}" if value in ("", "True") else f"--{flag} {value}"
 
     return re.sub(r"`([a-z_0-9]+)=([^`\n]*)`", as_flag, escape_controls(message))
@@ -57,7 +62,7 @@ def show_progress() -> Iterator[Progress]:
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        speed_estimate_period=300,
+        speed_estimate_period=300,  # The remaining time is estimated from this many of the latest seconds.
     ) as display:
 
         def update(task: str, done: int, total: int | None) -> None:
@@ -72,7 +77,7 @@ class _LoggedProgress:
     """It reports a task's progress and its remaining time as a line of text, now and then."""
 
     def __init__(self) -> None:
-        self._starts: dict[str, tuple[float, int]] = {}
+        self._starts: dict[str, tuple[float, int]] = {}  # Each task has the time and the count of its first update.
         self._logged = time.monotonic()
 
     def __call__(self, task: str, done: int, total: int | None) -> None:

@@ -1,4 +1,4 @@
-"""The command `demo`."""
+"""The command `demo`, which trains and tries a small model on the sample treebank that comes with the package."""
 
 import tempfile
 from pathlib import Path

@@ -10,9 +10,9 @@ def download(
     treebank: Annotated[
         str, typer.Argument(metavar="TREEBANK", help="A code such as hu_szeged, or UD_Hungarian-Szeged.")
     ],
-    release: Annotated[str, typer.Option(help="The UD release, such as 2.3, the paper's.")] = "2.18",
+    release: Annotated[str, typer.Option(help="The UD release. The paper used 2.3.")] = "2.18",
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder in which the treebank's own is made.")
+        Path, typer.Option("-o", "--output", metavar="DIR", help="Where to put the treebank's folder.")
     ] = Path(),
     url: Annotated[
         str | None, typer.Option(help="A mirror's .tar.gz, with {treebank} and {release} in its address.")

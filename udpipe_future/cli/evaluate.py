@@ -23,11 +23,13 @@ def evaluate(
     gold: Annotated[Path, typer.Argument(metavar="GOLD", help="A CoNLL-U file, or a folder such as a UD release.")],
     system: Annotated[Path, typer.Argument(metavar="SYSTEM", help="A file, or a folder of outputs.")],
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
-    output_format: Annotated[Literal["table", "tsv", "json", "latex"], typer.Option("--format")] = "table",
+    output_format: Annotated[
+        Literal["table", "tsv", "json", "latex"], typer.Option("--format", help="How to print the scores.")
+    ] = "table",
     breakdown: Annotated[bool, typer.Option("--breakdown", help="Also show where the errors are.")] = False,
     train: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="For the breakdown's known words. By default, the one beside GOLD."),
+        typer.Option(metavar="FILE", help="The training file, for --breakdown. By default, the one beside GOLD."),
     ] = None,
     split: Annotated[Literal["train", "dev", "test"], typer.Option(help="Which files of a UD release.")] = "test",
     treebanks: Treebanks = None,
@@ -41,6 +43,7 @@ def evaluate(
     from udpipe_future.evaluation.report import Scoring, report_on
     from udpipe_future.evaluation.scores import official_table, scores_table
 
+    # The output "-" is standard output, which the shell may have redirected to one of the input files.
     require_not_inputs(["-"], [gold, system, train])
     scoring = Scoring(encoding=encoding, single_root=bool(single_root), breakdown=breakdown, train=train)
     kind = "json" if as_json else output_format

@@ -1,4 +1,7 @@
-"""The command `import`. The module's name has an underscore because `import` is a keyword of Python."""
+"""The command `import`. The module's name has an underscore because `import` is a keyword of Python.
+
+The command converts a model that one of the original programs has trained. `original/importing.py` does the work.
+"""
 
 from pathlib import Path
 from typing import Annotated

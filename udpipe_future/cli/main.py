@@ -19,7 +19,7 @@ from udpipe_future.cli.console import MessageHandler
 from udpipe_future.support.errors import InputError
 
 INTERRUPTED = 130  # Shells expect this exit status after Ctrl-C.
-SECONDS_TO_CLEAN_UP = 3
+SECONDS_TO_CLEAN_UP = 3  # The process ends this long after Ctrl-C at the latest.
 
 
 def _show_version(wanted: bool) -> None:
@@ -60,7 +60,7 @@ def build_app() -> typer.Typer:
     app.command("import")(import_.import_)
     app.command("ud_parser", context_settings=original.PASS_THROUGH)(original.ud_parser)
     app.command("udpipe2", context_settings=original.PASS_THROUGH)(original.udpipe2)
-    # The offline stage, the experiments and other packages bring their own commands or groups.
+    # Other packages add commands through entry points. Our own `embeddings` and `experiments` do so too.
     for point in entry_points(group="udpipe_future.commands"):
         brought = point.load()
         if isinstance(brought, typer.Typer):
@@ -74,7 +74,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and raise `SystemExit` with its status. Tests pass `arguments`, and stay in their process."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # CoNLL-U is UTF-8 in any locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
-    gc.set_threshold(100_000)  # By default, the garbage collector would walk the libraries' objects all the time.
+    # The garbage collector runs after this many new objects. At its far lower default, it would spend much time walking
+    # through the many objects of the libraries.
+    gc.set_threshold(100_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy multiplies only small matrices, and needs no threads.
     logger = logging.getLogger("udpipe_future")
     logger.handlers = [MessageHandler()]
@@ -98,13 +100,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
             logger.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
         if arguments is None:  # At exit, Python would try again to write what is left, and fail again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # Typer ends every command with `SystemExit`, so only the errors that were caught above lead here.
     sys.exit(1)
 
 
 def _interrupt(*_: object) -> None:
     """Handle Ctrl-C. Native code may swallow the exception or keep us waiting, so a timer ends the process anyway.
 
-    That loses nothing, since every job survives a kill.
+    Ending it abruptly is safe, because our jobs write their files in such a way that a killed job can be run again.
     """
     timer = threading.Timer(SECONDS_TO_CLEAN_UP, os._exit, [INTERRUPTED])
     timer.daemon = True

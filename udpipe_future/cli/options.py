@@ -1,4 +1,4 @@
-"""Options that mean the same in every command."""
+"""Options that mean the same in every command, as the annotated types from which Typer builds a command line."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,7 +11,7 @@ from udpipe_future.support.reading import read_lines
 from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.formats import InputFormat
 
-MODEL_HELP = "A model's folder, a packed file, or hf:ORG/NAME on the Hugging Face Hub."
+MODEL_HELP = "A model's folder, a file made by pack, or hf:ORG/NAME on the Hugging Face Hub."
 
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
 Encoding = Annotated[str, typer.Option("--encoding", help="Encoding of the input files.")]
@@ -20,7 +20,8 @@ InputOption = Annotated[
     typer.Option(
         "--input",
         help="The text's format. text: raw; lines: raw, a sentence per line; horizontal: words between spaces, a "
-        "sentence per line; vertical: a word per line. By default .txt is text, and all else conllu.",
+        "sentence per line; vertical: a word per line. By default, files that end in .txt or .text are text, and "
+        "all others are conllu.",
     ),
 ]
 Language = Annotated[
@@ -33,10 +34,12 @@ PrecisionOption = Annotated[
     Precision,
     typer.Option(
         "--precision",
-        help="The precision of matrix multiplication. auto is the fastest that costs no accuracy, "
-        "and float32 for the original's presets and models.",
+        help="The precision of matrix multiplication. With auto, the original's presets and models use float32. "
+        "Other models predict in reduced precision on a CPU, usually int8, and only the presets best and compact "
+        "train in bfloat16.",
     ),
 ]
+# Typer takes an option's choices from a `Literal`, but a type checker refuses one that is computed at run time.
 if TYPE_CHECKING:
     PresetName = str
 else:
@@ -55,7 +58,11 @@ def repeatable(name: str, metavar: str, help: str) -> Any:
 
 
 def split_caches(options: list[str] | None) -> list[list[str]]:
-    """Return the caches of each file. An option belongs to one file, and commas join its caches unless in a name."""
+    """Return the caches of each input file, given the values of an option such as `--cache`.
+
+    A cache is a file of precomputed contextual vectors. Each value belongs to one input file, and joins that file's
+    caches with commas. A value that names an existing file is not split.
+    """
     return [[option] if Path(option).is_file() else option.split(",") for option in options or ()]
 
 

@@ -1,4 +1,4 @@
-"""The command `pack`."""
+"""The command `pack`, which turns a model's folder into one file. `pipeline/packing.py` does the work."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,8 @@
-"""The command `predict`."""
+"""The command `predict`, which annotates files with a trained model. `pipeline/files.py` does the work.
+
+An *embedder* computes contextual vectors with a pretrained encoder such as BERT, and a *cache* is a file of such
+vectors. "The original" is the UDPipe 2.0 code that this project reimplements.
+"""
 
 import logging
 from typing import Annotated, Literal
@@ -88,7 +92,8 @@ def predict(
     tasks = plan_files(files or ["-"], output, formats, split_caches(cache))
     hardware = Hardware(device=device, threads=threads, precision=precision)
     pipeline = Pipeline.load([model, *(ensemble or ())], hardware, contextual or ())
-    if device == "gpu":  # A missing GPU should be noticed before any work.
+    # Starting the network early reports a missing GPU before any input is read.
+    if device == "gpu":
         pipeline.start()
     if confidence and (ensemble or not pipeline.models[0].config.calibration):
         log.warning("The probabilities are not calibrated: that takes a single model that was trained with dev data")

@@ -1,4 +1,4 @@
-"""The command `serve`."""
+"""The command `serve`, which offers models as a web service. The package `server` does the work."""
 
 import contextlib
 import logging
@@ -13,7 +13,7 @@ from udpipe_future.support.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
-MODELS_HELP = "Model folders, each optionally as NAME:ALIAS=FOLDER@VARIANT. The first is the default model."
+MODELS_HELP = "Model folders or files, each optionally as NAME:ALIAS=FOLDER@VARIANT. The first is the default model."
 HOST_HELP = "The address to listen on. 0.0.0.0 lets other machines in, and there is no password."
 ORIGIN_HELP = "A website whose pages may call the server, such as https://example.org, or * for all."
 NAME_HELP = "A further host name by which clients may reach the server, or * for all."

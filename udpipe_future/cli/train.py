@@ -1,4 +1,8 @@
-"""The command `train`."""
+"""The command `train`, which only declares the options. `training/train.py` does the work.
+
+A *preset* is a named set of defaults for the hyperparameters. An *embedder* computes contextual vectors with a
+pretrained encoder such as BERT, and a *cache* is a file of such vectors.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -29,6 +33,7 @@ def _defaults(name: str) -> str:
     shown: dict[str, str] = {}
     for preset in PRESETS.values():
         value = {**vars(preset.network), **vars(preset.training)}[name]
+        # A preset has None for a value that is fitted to the training data.
         text = "fitted" if value is None else str(HYPERPARAMETERS[name].type(value))
         if text != shown.get("standard"):
             shown[preset.name] = text
@@ -36,7 +41,11 @@ def _defaults(name: str) -> str:
 
 
 def _with_hyperparameters(command: Callable[..., None]) -> Callable[..., None]:
-    """Give the command an option for each field of the configurations, so that each is described once."""
+    """Give the command an option for each hyperparameter in `training/config.py`, with the help text from there.
+
+    Typer builds the options from a function's signature, so we replace `**hyperparameters` in the signature by one
+    keyword for each. Their default is None, which leaves the value to the preset.
+    """
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
     added = [
         inspect.Parameter(
@@ -73,8 +82,8 @@ def train(
         repeatable(
             "--contextual",
             "EMBEDDER",
-            "An embedder such as bert, whose vectors are cached first. Beside ready caches, it says what they hold. "
-            "Beside --teacher or --init, it is a local copy of that model's encoder.",
+            "An embedder such as bert, whose vectors are cached first. With --train-cache, it says what the caches "
+            "hold. With --teacher or --init, it is a local copy of that model's encoder.",
         ),
     ] = None,
     train_cache: Annotated[
@@ -105,10 +114,10 @@ def train(
     ] = None,
     teacher: Annotated[str | None, typer.Option(metavar="MODEL", help="A better model to learn from.")] = None,
     input: InputOption = None,
-    partial: Annotated[bool, typer.Option("--partial", help="Take `_` as a gap, which adds no loss.")] = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Take `_` for an unknown value, and skip it.")] = False,
     folds: Annotated[
         int | None,
-        typer.Option(min=2, help="Cross-validate in so many parts, and list likely annotation errors."),
+        typer.Option(min=2, help="Cross-validate in this many parts, and list likely annotation errors."),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue after the last finished epoch.")] = False,
     overwrite: Overwrite = False,

@@ -1,4 +1,8 @@
-"""This module pairs the words of two annotations of one text, exactly as the official scorer pairs them."""
+"""This module pairs the words of two annotations of one text, exactly as the official scorer pairs them.
+
+Two annotations may tokenize their text differently, so some words have no partner. The official scorer is that of the
+CoNLL 2018 Shared Task. `breakdown.py` and `comparison.py` use the pairs to look at single words.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +12,7 @@ from udpipe_future.evaluation.scores import load_official
 from udpipe_future.treebank.outputs import HEAD, Output
 from udpipe_future.treebank.sentence import Sentence, Word
 
-ROOT = -1
+ROOT = -1  # This is the head of a root. CoNLL-U's 0 would be the index of the first word.
 
 
 class Side:
@@ -37,7 +41,10 @@ class Alignment:
             self.pairs = _official_pairs(first, second)
 
     def agrees(self, index: int, output: Output) -> bool:
-        """Tell whether a word of the first annotation is aligned to a word that has the same value of the output."""
+        """Tell whether a word of the first annotation is aligned to a word with the same value in a column.
+
+        `output` names the column, such as UPOS. Two heads are the same if they are aligned to each other.
+        """
         if index not in self.pairs:
             return False
         other = self.pairs[index]

@@ -1,5 +1,6 @@
 """This module breaks a system's scores down by relation, UPOS, length and known words, to show where it errs.
 
+It serves `evaluate --breakdown`. A word is *known* if its form occurs in the training data.
 As in the official metrics, relations are compared without their subtypes.
 """
 
@@ -18,9 +19,11 @@ SENTENCE_LENGTHS = {"1-10": 1, "11-20": 11, "21-30": 21, "31-40": 31, "41+": 41}
 ARC_LENGTHS = {"root": 0, "1": 1, "2": 2, "3-4": 3, "5-9": 5, "10+": 10}
 CONFUSIONS_SHOWN = 10
 
-# A view is one way to group words. A key names a view, a group in it, and which words are counted: all `gold` words,
-# all `system` words, or those that are right by a metric, as in ("relation", "nsubj", "LAS"). In the views of
-# confusions, a key names the gold value and the system's value, as in ("UPOS confusions", "ADJ", "NOUN").
+# A *view* is one way to group words, such as by relation. A breakdown counts words under keys like these:
+#   ("relation", "nsubj", "gold"): the words that are nsubj in the gold data.
+#   ("relation", "nsubj", "system"): the words that the system labelled nsubj.
+#   ("relation", "nsubj", "LAS"): the gold nsubj words that are right by the metric LAS.
+#   ("UPOS confusions", "ADJ", "NOUN"): the gold adjectives that the system took for nouns.
 Breakdown = Counter[tuple[str, str, str]]
 
 
@@ -40,7 +43,7 @@ def count_breakdown(gold: Sequence[Sentence], system: Sequence[Sentence], known:
         attached = word.head is not None and alignment.agrees(index, HEAD)
         is_right = {
             "UPOS": alignment.agrees(index, UPOS),
-            "Lemmas": word.lemma in (EMPTY, predicted.lemma),
+            "Lemmas": word.lemma in (EMPTY, predicted.lemma),  # Officially, a gold `_` matches any lemma.
             "UAS": attached,
             "LAS": attached and _relation(word) == _relation(predicted),
         }
@@ -104,4 +107,5 @@ def _relation(word: Word) -> str:
 
 
 def _bin(length: int, bins: dict[str, int]) -> str:
+    """Return the name of the last bin whose smallest length is at most this length."""
     return list(bins)[bisect.bisect_right(list(bins.values()), length) - 1]

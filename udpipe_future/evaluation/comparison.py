@@ -1,4 +1,8 @@
-"""This module measures how far two annotations of one text agree, and lists where they differ."""
+"""This module measures how far two annotations of one text agree, and lists where they differ.
+
+It serves the command `compare`. The two annotations are called first and second in the code, and A and B in tables.
+Neither has to be gold, and they may differ in their words and sentence boundaries.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,20 +15,23 @@ from udpipe_future.evaluation.text import require_same_text, segments
 from udpipe_future.treebank.outputs import OUTPUTS
 from udpipe_future.treebank.sentence import Sentence, Word
 
-# The outputs are compared in the order of their columns in CoNLL-U.
+# We compare the columns that a model predicts, in the order of `Word`'s fields, which is that of CoNLL-U.
 COMPARED = sorted(OUTPUTS.values(), key=lambda output: Word.__match_args__.index(output.column))
 
 
 class Change(NamedTuple):
     """A column in which one word differs. A word that only one annotation has is said to differ in `form`."""
 
-    first: int | None  # These are the word's indices in the two sides of the alignment.
+    first: int | None  # These are the word's indices in the two annotations of its passage, or None if it is absent.
     second: int | None
     column: str
 
 
 class Passage:
-    """The shortest run of sentences that starts and ends at the same characters in both annotations."""
+    """The shortest run of sentences that starts and ends at the same characters in both annotations.
+
+    It is one sentence of each, unless the annotations disagree about a sentence boundary.
+    """
 
     def __init__(self, first: Sequence[Sentence], second: Sequence[Sentence]) -> None:
         self.first = first
@@ -61,7 +68,7 @@ class Comparison:
     """The result of comparing two annotations."""
 
     agreement: dict[str, float]  # Each column has an F1 score, which is plain accuracy if the words are the same.
-    passages: int
+    passages: int  # This counts all passages, and `differing` lists those with a difference.
     differing: list[Passage]
 
     def table(self) -> Table:
@@ -91,6 +98,7 @@ def compare(first: Sequence[Sentence], second: Sequence[Sentence]) -> Comparison
     changed = Counter(change.column for passage in passages for change in passage.changes)
     aligned = sum(len(passage.alignment.pairs) for passage in passages)
     words = sum(len(sentence.words) for sentence in (*first, *second))
+    # Each value is an F1 score: twice the items that agree, over the items of both annotations together.
     agreement = {
         "Sentences": 2 * sum(not passage.splits_differently for passage in passages) / (len(first) + len(second)),
         "Words": 2 * aligned / words,

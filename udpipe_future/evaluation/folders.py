@@ -1,4 +1,7 @@
-"""This module scores a folder of outputs against a UD release, by the rules of the CoNLL 2018 Shared Task."""
+"""This module scores a folder of outputs against a UD release, by the rules of the CoNLL 2018 Shared Task.
+
+A treebank whose output is missing or invalid counts as zero, and every treebank has the same weight in the average.
+"""
 
 import functools
 import statistics
@@ -74,6 +77,7 @@ def _equal_shares(pairs: Sequence[FilePair], count: int) -> list[list[FilePair]]
 
 
 def _score_share(scoring: Scoring, pairs: Sequence[FilePair]) -> FolderScores:
+    """Score one process's share of the pairs. An unusable file is noted as a problem, and stops nothing."""
     result = FolderScores({}, {})
     for pair in pairs:
         name = treebank_name(pair.gold)

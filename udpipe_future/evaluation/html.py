@@ -1,4 +1,8 @@
-"""This module writes a comparison as one HTML page, which needs no other file."""
+"""This module writes a comparison as one HTML page, which needs no other file.
+
+It serves `compare --html`. The two annotations are called A and B. A *passage* is one sentence, or a run of sentences
+where A and B disagree about the boundaries.
+"""
 
 from collections.abc import Sequence
 from html import escape
@@ -70,8 +74,9 @@ def _slots(alignment: Alignment) -> tuple[list[int], list[int]]:
     slots: tuple[list[int], list[int]] = [], []
     # An imaginary pair after the last words makes the loop place the unaligned words at the end too.
     end = len(alignment.first.words), len(alignment.second.words)
-    free = 0
+    free = 0  # This is the first position that no word has taken.
     for pair in (*sorted(alignment.pairs.items()), end):
+        # On each side, this many words without a partner stand before the pair. The pair goes after them all.
         unaligned = [index - len(side) for index, side in zip(pair, slots, strict=True)]
         shared = free + max(unaligned)
         for count, side in zip(unaligned, slots, strict=True):

@@ -16,7 +16,9 @@ from udpipe_future.treebank.limits import MAX_SENTENCE_WORDS
 from udpipe_future.treebank.outputs import DEPREL, FEATS, HEAD, LEMMAS, UPOS, XPOS
 from udpipe_future.treebank.sentence import EMPTY, Sentence
 
-SENTENCES_AT_ONCE = 50  # The scorer takes kilobytes for each word, and slows down as it takes more.
+# We score this many sentences at a time and add up the counts. The scorer needs kilobytes of memory for each word, and
+# gets slower on larger inputs.
+SENTENCES_AT_ONCE = 50
 
 _ARC = HEAD.column, DEPREL.column
 # These are the metrics in the official order, each with the columns that it reads.
@@ -41,7 +43,9 @@ class Score:
     correct: int = 0
     gold_total: int = 0
     system_total: int = 0
-    aligned_total: int | None = None  # It is None for Tokens, Sentences and Words, which judge the alignment itself.
+    # This counts the words that both annotations have. It is None for Tokens, Sentences and Words, which judge the
+    # tokenization itself.
+    aligned_total: int | None = None
 
     def __add__(self, other: "Score") -> "Score":
         return Score(*(b if a is None else a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
@@ -84,6 +88,7 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Scores:
     """Score a system's annotation of the gold text. A system word without HEAD counts as wrongly attached."""
     require_same_text(gold, system)
     totals = dict.fromkeys(scorable_metrics(gold), Score())
+    # A segment is the gold sentences and the system sentences that cover the same text, usually one of each.
     for part in chunks(segments(gold, system), lambda segment: len(segment[0]), SENTENCES_AT_ONCE):
         gold_part = load_official([sentence for sentences, _ in part for sentence in sentences])
         system_part = load_official([sentence for _, sentences in part for sentence in sentences])
@@ -105,8 +110,12 @@ def scores_table(scores: Scores) -> Table:
 
 
 def official_table(scores: Scores) -> str:
-    """Format the scores as the official script does. It wants all metrics, so the missing ones are removed after."""
+    """Format the scores as the official script does.
+
+    The script needs all metrics, so we give it zeros for the missing ones, and then remove their lines.
+    """
     lines = udeval.build_evaluation_table({name: scores.get(name, Score()) for name in METRICS}).split("\n")
+    # The first two lines are the table's header.
     return "\n".join(lines[:2] + [line for name, line in zip(METRICS, lines[2:], strict=True) if name in scores])
 
 
@@ -120,10 +129,13 @@ def score_loaded(gold: Any, system: Any) -> Scores:
 
 def load_official(sentences: Sequence[Sentence]) -> Any:
     """Convert sentences to the scorer's own representation, by way of CoNLL-U with only the columns that it scores."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_SENTENCE_WORDS + 1000))  # It recurses up each tree.
+    # The scorer follows each word's heads recursively, and a tree can be as deep as its sentence is long. The further
+    # 1,000 levels are for the calls that lead there.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_SENTENCE_WORDS + 1000))
     lines = []
     for sentence in sentences:
         for form, words in sentence.tokens():
+            # A multiword token has a line of its own, with an ID, a FORM and eight empty columns.
             if len(words) > 1 or form != words[0].form:
                 lines.append(f"{words[0].id}-{words[-1].id}\t{scored_form(form)}" + f"\t{EMPTY}" * 8)
             lines += [

@@ -1,4 +1,8 @@
-"""This module tests whether two systems really differ, by a paired bootstrap over sentences (Koehn 2004)."""
+"""This module tests whether two systems really differ, by a paired bootstrap over sentences (Koehn 2004).
+
+The test set is resampled with replacement many times, and both systems are scored on each sample. What we draw is a
+*segment*: a sentence, or a run of sentences where the annotations disagree about the boundaries.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +16,7 @@ from udpipe_future.evaluation.text import require_same_text, segments
 from udpipe_future.treebank.sentence import Sentence
 
 SAMPLES = 10_000
-SAMPLES_AT_ONCE = 200
+SAMPLES_AT_ONCE = 200  # Drawing all samples at once would take too much memory.
 MIN_SEGMENTS = 10  # Fewer segments vary too little under resampling, which would make any difference look certain.
 
 Array = NDArray[np.float64]
@@ -41,7 +45,7 @@ def paired_bootstrap(gold: Sequence[Sentence], a: Sequence[Sentence], b: Sequenc
 def segment_counts(gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]], metrics: Sequence[str]) -> Array:
     """Return the numerator and the denominator of F1 in each segment, as [segments, systems, metrics, 2].
 
-    A segment is a sentence, or a run of sentences where the annotations disagree about the boundaries.
+    F1 is 2 * correct / (gold + system), so summing both parts over any segments gives the F1 of those segments.
     """
     for system in systems:
         require_same_text(gold, system)
@@ -58,17 +62,20 @@ def bootstrap(test_sets: Sequence[Array]) -> list[Difference]:
 
     Each test set is given by its `segment_counts`, and is resampled on its own.
     """
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(0)  # The fixed seed gives the same files the same result.
     sampled = np.mean([_resampled_differences(counts, rng) for counts in test_sets], axis=0)  # [samples, metrics]
     observed = np.mean([_f1(np.ones(len(counts)), counts) for counts in test_sets], axis=0)  # [systems, metrics]
     results = []
     for (a, b), differences in zip(observed.T.tolist(), sampled.T, strict=True):
+        # We skip the test on too few segments, unless the systems tie in every sample.
         if min(map(len, test_sets)) < MIN_SEGMENTS and differences.any():
             results.append(Difference(a, b, b - a))
             continue
         low, high = np.quantile(differences, [0.025, 0.975]).tolist()
         smaller_tail = int(min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0)))
-        results.append(Difference(a, b, b - a, low, high, min(1.0, 2 * (smaller_tail + 1) / (SAMPLES + 1))))
+        # Doubling makes the test two-sided. Adding 1 keeps a finite number of samples from giving a p-value of 0.
+        p_value = min(1.0, 2 * (smaller_tail + 1) / (SAMPLES + 1))
+        results.append(Difference(a, b, b - a, low, high, p_value))
     return results
 
 

@@ -1,4 +1,7 @@
-"""This module formats tables for terminals, spreadsheets and papers. Users' words stay plain text in all of them."""
+"""This module formats tables for terminals, spreadsheets and papers.
+
+Cells may hold words from users' files, so each format escapes whatever it would take for markup or a command.
+"""
 
 import csv
 import io
@@ -55,7 +58,7 @@ class Table:
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, self._alignments("---", "---:"), *rows))
 
     def _latex(self) -> str:
-        # The braces stop a line break from reading a leading `[` or `*` as its own argument.
+        # The braces stop the previous row's `\\` from reading a leading `[` or `*` as its own argument.
         header, *rows = (re.sub(r"^(?=[\[*])", "{}", " & ".join(row)) + r" \\" for row in self.texts(escape_latex))
         start = r"\begin{tabular}{" + "".join(self._alignments("l", "r")) + "}"
         return "\n".join([start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])

@@ -1,4 +1,7 @@
-"""This module checks that annotations have the same text, and finds the sentence boundaries that they share."""
+"""This module checks that annotations have the same text, and finds the sentence boundaries that they share.
+
+"The scorer" is the official one of the CoNLL 2018 Shared Task, which compares texts without their spaces.
+"""
 
 import os
 import re
@@ -13,7 +16,7 @@ _SPACES = re.compile("[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 
 
 def scored_form(form: str) -> str:
-    """Return the form that the scorer is given. It deletes spaces, and would refuse a form that has nothing else."""
+    """Return the form to give to the scorer, which deletes spaces and would refuse a form that has nothing else."""
     return EMPTY if form.isspace() else form
 
 
@@ -41,7 +44,11 @@ def require_same_text(first: Sequence[Sentence], second: Sequence[Sentence]) -> 
 
 
 def segments(*annotations: Sequence[Sentence]) -> Iterator[list[Sequence[Sentence]]]:
-    """Split annotations of one text at the boundaries that they all share. Yield each one's sentences in a segment."""
+    """Split annotations of one text into *segments*, at the sentence boundaries that they all share.
+
+    For each segment, yield a list that has each annotation's sentences in it. If the annotations agree about all
+    boundaries, every segment is one sentence.
+    """
     # For each annotation, this maps a character offset at which a sentence ends to the number of sentences up to there.
     counts = [{end: count for count, end in enumerate(_ends(sentences), 1)} for sentences in annotations]
     starts = [0] * len(annotations)

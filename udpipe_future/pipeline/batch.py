@@ -1,6 +1,7 @@
 """The work on one batch of sentences: score it with every model, rerank its heads, and decode its annotation.
 
-A single model is an ensemble of one.
+`pipeline.py` calls this from its worker threads. An ensemble's probabilities are averaged before decoding, and a
+single model is an ensemble of one. A *runtime* runs one model's network, in TensorFlow or in ONNX Runtime.
 """
 
 import functools
@@ -19,16 +20,18 @@ from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence, Word
 
-BATCH_WORDS = 1400
-MIN_BATCH_WORDS = 100  # A second batch costs more than it saves on fewer words.
-BATCH_ARCS = 4_000_000  # This limits the sentences times the square of the longest, since arc scores are padded.
-CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each so many of its characters.
+BATCH_WORDS = 1400  # A batch has at most this many words, unless one sentence has more.
+MIN_BATCH_WORDS = 100  # Fewer words stay in one batch, since sharing them out would cost more time than it saves.
+# Arc scores are padded to [sentences, longest sentence, longest sentence]. This limits the size of that array.
+BATCH_ARCS = 4_000_000
+CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each run of this many of its characters.
 
 
 def plan_batches(sentences: Sequence[Sentence], workers: int) -> list[list[int]]:
     """Group the sentences' indices into batches of similar lengths, with a batch for each worker if there is enough."""
     sizes = [sum([1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words]) for sentence in sentences]
-    share = sum(sizes) // workers + max(sizes)  # The addition keeps the last sentence from starting one more batch.
+    # Sentences rarely fill a batch exactly. Room for one more keeps the leftovers from forming an extra batch.
+    share = sum(sizes) // workers + max(sizes)
     return list(sorted_batches(sizes, min(max(share, MIN_BATCH_WORDS), BATCH_WORDS), max_squares=BATCH_ARCS))
 
 
@@ -41,7 +44,8 @@ def fill_batch(
 ) -> None:
     """Write the predictions into the sentences, which `given.cleared` has prepared.
 
-    `vectors` has, for each model, the contextual rows of each sentence. It has none for a model that reads none.
+    `vectors[model][sentence]` holds a sentence's contextual vectors, as [words, columns]. `vectors[model]` is empty
+    if the model reads no contextual vectors.
     """
     first = models[0]
     decoder = Decoder(
@@ -59,6 +63,7 @@ def fill_batch(
 
     for output in first.outputs:
         if options.tag and output.component == "tagger":
+            # The settled words are those whose `_` in this column is a real value, which must be kept.
             settled = settled_words(batch, output) if options.keep_given else set()
             decoder.tags(words, output, average([each[output.name] for each in scores]), settled)
     if options.parse and first.config.network.parse:
@@ -79,8 +84,10 @@ def _parse(
     labellers = []
     arcs = []
     for model, runtime, own in zip(models, runtimes, scores, strict=True):
+        # A labeller takes a head for each word, and scores the relations of those arcs.
         labellers.append(functools.partial(runtime.label, own, lengths))
-        # Only the models that read an encoder's attention rerank their heads.
+        # Reranking favours the arcs whose relation the network is sure of. Only the models that read an encoder's
+        # attention weights use it.
         if any(record.attention_heads for record in model.config.contextual):
             constants = model.config.network.constants
             arcs.append(reranked(own["HEAD"], labellers[-1], constants.reranked_heads, constants.reranking_weight))
@@ -93,7 +100,10 @@ def _parse(
 
 
 def _require_numbers(scores: Arrays, model: Model, batch: Sequence[Sentence]) -> None:
-    """Refuse scores that hold NaN, which would decode to arbitrary values. After a softmax, one column tells."""
+    """Refuse scores that hold NaN, which would decode to arbitrary values.
+
+    A softmax spreads one NaN over all the scores of its word, so it is enough to check each word's first score.
+    """
     is_broken = np.isnan([scores[name][:, 0] for name in model.config.network.outputs if name in scores]).any(axis=0)
     if is_broken.any():
         sentence_of_word = [sentence for sentence in batch for _ in sentence.words]
@@ -102,6 +112,7 @@ def _require_numbers(scores: Arrays, model: Model, batch: Sequence[Sentence]) ->
 
 
 def _calibrate(words: Sequence[Word], calibration: dict[str, Calibration]) -> None:
+    """Correct each confidence with the calibration of its column, which was fitted on dev data."""
     for word in words:
         word.confidence = {
             column: calibration[column].apply(probability) if column in calibration else probability

@@ -1,4 +1,9 @@
-"""A pipeline's supply of contextual vectors: the models' own embedders, or a source that the caller gives."""
+"""A pipeline's supply of contextual vectors: the models' own embedders, or a source that the caller gives.
+
+An *embedder* computes such vectors with a pretrained encoder such as BERT. A *source* hands them out for a series of
+sentences, either from embedders or from *caches*, which are files of precomputed vectors. A *record* says which
+embedder made some vectors. The wrong vectors would silently spoil the predictions, hence the checks here.
+"""
 
 import contextlib
 import dataclasses
@@ -17,7 +22,8 @@ from udpipe_future.pipeline.model import Model
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence
 
-SENTENCES_COMPARED = 100  # So many are compared with the statistics of the training data.
+# The vectors of this many sentences are compared with the statistics of the model's training vectors.
+SENTENCES_COMPARED = 100
 
 
 class ContextualInputs:
@@ -28,10 +34,15 @@ class ContextualInputs:
         self._loader = loader
         self._embedders: list[VectorSource] = []  # They are loaded at first use, since caches may make them needless.
         self._lock = threading.Lock()
+        # These sources have matched the training statistics on enough words, and are not checked again.
         self._found_familiar: weakref.WeakSet[VectorSource] = weakref.WeakSet()
 
     def vectors(self, sentences: Sequence[Sentence], first: int, source: VectorSource | None) -> list[list[Floats]]:
-        """Return, for each model, the rows of each sentence. The arguments are those of `VectorSource.vectors`."""
+        """Return, for each model, the vectors of each sentence, as [words, columns].
+
+        `first` is the number of sentences that the input has before these. If `source` is None, each model's own
+        embedders compute the vectors.
+        """
         if source:
             self._require_usable(source, sentences, first)
         sources = [source] * len(self._models) if source else self._own_embedders(download=True)
@@ -46,9 +57,14 @@ class ContextualInputs:
         return [rows[each] for each in sources]
 
     def _require_usable(self, source: VectorSource, sentences: Sequence[Sentence], first: int) -> None:
-        """Check a given source by its records. If it has none, compare it with the embedders, if those are at hand."""
+        """Refuse a source whose records do not fit the models.
+
+        If the source does not say which embedder made it, we compare its vectors with those of the first model's
+        embedders, provided that these load without a download.
+        """
         for model in self._models:
             require_fit(model.config.contextual, source, model.name)
+        # A record has no `kind` if its embedder is unknown. One comparison, at the start of the input, is enough.
         if first == 0 and not all(record.kind for record in source.records):
             embedders = []
             with contextlib.suppress(InputError):

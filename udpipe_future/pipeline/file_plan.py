@@ -1,4 +1,7 @@
-"""Deciding which input file goes to which output. All of it is settled, and checked, before any work."""
+"""Deciding which input file of `predict` goes to which output.
+
+The whole plan is made and checked before any file is annotated. `files.py` then carries it out.
+"""
 
 import logging
 import os
@@ -23,7 +26,7 @@ from udpipe_future.treebank.formats import INPUT_SUFFIXES, OUTPUT_SUFFIXES, Inpu
 
 log = logging.getLogger(__name__)
 
-SKIPPED_FILES_NAMED = 30
+SKIPPED_FILES_NAMED = 30  # The warning about skipped files lists at most this many.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +44,7 @@ class FileTask(NamedTuple):
 
     source: PathLike
     output: Path | None  # None is standard output.
-    caches: Sequence[PathLike] = ()
+    caches: Sequence[PathLike] = ()  # These files hold the input's precomputed contextual vectors.
     id_prefix: str = ""  # It keeps the `sent_id`s of several texts apart.
     folder: Path | None = None  # The output folder, if the output is one of the files that mirror the inputs there.
 
@@ -88,7 +91,10 @@ def _absolute(path: PathLike) -> Path:
 
 
 def _id_prefix(name: Path, uses: Counter[str]) -> str:
-    """Spell a file's name as a `sent_id` may be spelled. `uses` counts the spellings, since two names can share one."""
+    """Return the prefix of a file's `sent_id`s, which is its name without spaces and slashes.
+
+    Two names can give the same prefix. `uses` counts the prefixes so far, and a repeated one gets a number.
+    """
     spelled = re.sub(r"[\s/~]", "_", printable(name.with_suffix("").as_posix()))
     uses[spelled] += 1
     return f"{spelled}-" if uses[spelled] == 1 else f"{spelled}~{uses[spelled]}-"
@@ -125,7 +131,11 @@ def _files_in(given: Path, output: Path | None, kind: InputFormat | None) -> lis
 
 
 def _is_readable_as(path: Path, kind: InputFormat | None) -> bool:
-    """Any file may be read as text on request, unless its suffix says that it is CoNLL-U."""
+    """Tell whether a file found in an input folder is to be read, given the format that the user has named.
+
+    Without a format, the file needs a known suffix. With one, the suffix and the format must agree on whether the file
+    is CoNLL-U.
+    """
     by_suffix = format_by_suffix(path)
     if kind is None:
         return by_suffix is not None

@@ -1,4 +1,9 @@
-"""Annotating files into files, so that a killed job goes on where it stopped."""
+"""Annotating files into files, so that a killed job goes on where it stopped.
+
+This is the work of the command `predict`. The annotation so far is kept in a hidden *work folder* beside the output,
+with a description of the *job*: its input, model and options. A later run with the same description continues from
+there, and any other run starts again.
+"""
 
 import dataclasses
 import itertools
@@ -36,9 +41,9 @@ from udpipe_future.treebank.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
-SENTENCES_READ_AHEAD = 1000  # A pipe is read so far in advance.
+SENTENCES_READ_AHEAD = 1000  # A pipe is read this many sentences in advance.
 PARTIAL = "output"  # This file of the work folder holds the annotation so far.
-MARKER = "progress.json"  # This one says how many sentences and bytes of it are complete.
+MARKER = "progress.json"  # This file says how many sentences and bytes of `PARTIAL` are complete.
 
 
 def predict_files(
@@ -66,7 +71,8 @@ def predict_files(
         try:
             writer.write(task)
         except InputError as error:
-            if not journal or str(error) in failures:  # The same error twice is the model's fault, and not a file's.
+            # A file's error names that file, so an error that comes twice is the model's, and ends the run.
+            if not journal or str(error) in failures:
                 raise
             failures.append(str(error))
     if failures:
@@ -110,7 +116,8 @@ class _Writer:
             id_prefix=task.id_prefix,
         )
         sentences: Iterable[Sentence | None] = itertools.islice(read, skip, None)
-        if is_stream(task.source):  # This marks the pauses of a pipe, so that it gets its answers at once.
+        # `in_background` yields None when a pipe pauses, and the pipeline then answers the sentences so far.
+        if is_stream(task.source):
             sentences = in_background(sentences, SENTENCES_READ_AHEAD)
         with open_caches(task.caches) as source:
             for chunk in self.pipeline.stream(sentences, self.options, source, first=skip):
@@ -139,6 +146,7 @@ class _Writer:
                     discard_work(work)
                 raise
             finished = partial
+            # A compressed file cannot be cut and continued, so the output is compressed only at the end.
             if without_compression(target) != target:
                 finished = work / f"compressed{target.suffix}"
                 with partial.open(encoding="utf-8", newline="") as plain, text_output(finished) as compressed:
@@ -148,7 +156,10 @@ class _Writer:
             move_into_place(finished, target)
 
     def _describe(self, task: FileTask) -> Description:
-        """List everything that decides the output. A pipe's content is unknown, so it never equals an earlier one."""
+        """List everything that decides the output. The keys are worded for the message that says what has changed.
+
+        A pipe's content is unknown, so it gets a random value, which equals that of no earlier run.
+        """
         content = secrets.token_hex() if is_stream(task.source) else file_digest(task.source)
         return {
             "input": [content, Path(task.source).name, task.id_prefix],

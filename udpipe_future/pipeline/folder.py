@@ -1,8 +1,11 @@
-"""A model on the disk is a folder of plain data. `docs/formats.md` describes its files.
+"""Saving and loading a model, which on the disk is a folder of plain data. `docs/formats.md` describes its files.
 
 A new model is first written whole into a staging subfolder. Then the old `config.json` is deleted, and the new files
 move into place, with `config.json` last. If a kill interrupts that move, readers take the remaining files from the
 staging folder, and the next writer finishes the move. So the folder always holds one whole model.
+
+A *packed* model is the same files in one ZIP archive; see `packing.py`. A model's *graphs* are its network exported
+for ONNX Runtime. Its *variants* are the treebanks that it was trained on.
 """
 
 import contextlib
@@ -45,7 +48,9 @@ TRAINING_RECORD = "training.json"
 LOGS = "logs"
 UNFINISHED = "unfinished"  # This subfolder holds the work of a running or interrupted job.
 STAGING = f"{UNFINISHED}/model"
-MAX_EXPANSION = 20  # We do not compress a packed model, but one that a user has zipped again is read too.
+# An archive may unpack to at most this many times its size, so that a small file cannot fill the memory. Our own
+# archives are not compressed, but a user may have zipped one again.
+MAX_EXPANSION = 20
 
 File = Path | zipfile.Path
 
@@ -105,12 +110,13 @@ def _read_model(locate: Callable[[str], File], name: str) -> Model:
         word_vectors = None
         if TABLE_FILE in checksums:
             word_vectors = WordVectors.load(checked(WORDS_FILE), checked(TABLE_FILE))
-        # Format 1 has no graphs, and those of a network whose settings were edited by hand are out of date.
+        # We load the graphs only if they were made for these network settings. Version 1 of the format has no graphs,
+        # and editing the settings in `config.json` makes them out of date.
         parts = part_names(config.network) if data.get("graphs_made_for") == _network_checksum(data) else []
         return Model(
             config=config,
             vocabularies=vocabularies,
-            # A packed model stores its weights in float16.
+            # A packed model may store its weights in float16.
             weights={key: value.astype(np.float32, copy=False) for key, value in array(WEIGHTS).items()},
             graphs={part: checked(GRAPH.format(part)).read_bytes() for part in parts},
             word_vectors=word_vectors,
@@ -201,7 +207,10 @@ def remove_logs(folder: Path) -> None:
 
 
 def _is_moving(folder: Path) -> bool:
-    """Tell whether a whole new model has begun to move into place. A link could point at another model's files."""
+    """Tell whether a whole new model has begun to move into place.
+
+    A staging folder that is a symbolic link does not count, since it could point at another model's files.
+    """
     is_linked = (folder / UNFINISHED).is_symlink() or (folder / STAGING).is_symlink()
     return not (folder / CONFIG).exists() and not is_linked and (folder / STAGING / CONFIG).exists()
 
@@ -215,13 +224,17 @@ def _locate(folder: Path, name: str) -> Path:
 def _finish_move(folder: Path) -> None:
     """Move a whole staged model into place, and delete an incomplete one."""
     if _is_moving(folder):
+        # The sorting puts `config.json` last, because its arrival marks the model as complete.
         for path in sorted((folder / STAGING).iterdir(), key=lambda path: path.name == CONFIG):
             move_into_place(path, folder / path.name)
     remove(folder / STAGING)
 
 
 def _identity(config: dict[str, Any]) -> str:
-    """Return a checksum of the whole model. Format 1 stored this value inside the configuration."""
+    """Return a checksum of the whole model, given its configuration, which has the checksums of the other files.
+
+    Version 1 of the format stored the result in the configuration, under a key that is therefore left out.
+    """
     return _checksum({name: value for name, value in config.items() if name != "checksum"})
 
 
@@ -245,7 +258,7 @@ def _crc32(path: File) -> int:
     """Return a file's CRC-32. It is several times faster than a hash, which matters for a gigabyte of word vectors."""
     value = 0
     with _require_plain(path).open("rb") as stream:
-        while block := stream.read(1 << 20):
+        while block := stream.read(1 << 20):  # We read 1 MiB at a time.
             value = zlib.crc32(block, value)
     return value
 
@@ -255,6 +268,7 @@ def _why_not_a_model(folder: Path) -> str:
         return "there is no such folder or file"
     if (folder / UNFINISHED).exists():
         return "the job that writes it has not finished. Running that again continues it."
+    # The original programs write these files: UDPipe 2 the first, and UDPipe-Future the second.
     if (folder / "options.json").exists() or (folder / "cmd").exists():
         return "it is the original's. `udpipe-future import` converts it."
     return f"it has no {CONFIG}"

@@ -1,7 +1,8 @@
-"""What becomes of the annotation that a sentence already has.
+"""What prediction does with the annotation that an input sentence already has.
 
 A value that we predict anew is removed, and so is everything that describes it: its confidence, the name of the
-model that predicted it, and, for the tree, the enhanced graph. With `keep_given`, only the gaps are predicted.
+model that predicted it, and, for the tree, the enhanced graph. With the option `keep_given`, the annotation stays,
+and only its gaps are predicted. A gap is a `_` that stands for an unknown value.
 """
 
 import itertools
@@ -25,9 +26,11 @@ def cleared(sentence: Sentence, outputs: Sequence[Output], options: Options) -> 
             output.write_all(result.words, itertools.repeat(output.blank))
     for word in result.words:
         word.confidence = {} if options.confidence else None
+        # Confidences of an earlier prediction stand in MISC, as in `UposConf=0.998`. Those of blank values must go.
         if "Conf=" in word.misc and not (options.keep_given and _is_finished(word)):
             stale = {output.confidence_key for output in outputs if output.is_blank(word)}
             word.misc = "|".join(item for item in word.misc.split("|") if item.partition("=")[0] not in stale) or EMPTY
+    # The original UDPipe copies these lines and DEPS from its input, so its way of decoding keeps them.
     if outputs and not options.keep_given and options.decoding != "original":
         _remove_lines(result, _PROVENANCE)
         if HEAD in outputs:
@@ -38,10 +41,10 @@ def cleared(sentence: Sentence, outputs: Sequence[Output], options: Options) -> 
 
 
 def settled_words(sentences: Sequence[Sentence], output: Output) -> set[int]:
-    """Return the indices, over all the sentences, of the words for which a `_` in this column is a value and no gap.
+    """Return the indices, over all the sentences, of the words whose `_` in this column is not a gap.
 
-    That holds for every column of a finished word. It also holds for the FEATS of a tagged word, if other words of
-    its sentence have features.
+    A `_` can be a real value, such as the FEATS of a word that has no features. We take it so in every column of a
+    word that has all that UD requires, and in the FEATS of a tagged word if other words of its sentence have features.
     """
     is_settled = []
     for sentence in sentences:

@@ -2,6 +2,9 @@
 
 It lets a second run skip the finished files, and it keeps that run from destroying anything. Without `overwrite`, a
 file is replaced only if we wrote it, nobody has edited it, and nothing but its input has changed since.
+
+A *job* is the making of one output by `predict`. Its description lists the input, the model and the options; see
+`_describe` in `files.py`.
 """
 
 import contextlib
@@ -24,7 +27,7 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        # By an output's name, and then by the hash of each content that it has had, from the oldest to the newest.
+        # `_jobs[name][hash]` is the job that gave this output this content. An output's newest job comes last.
         self._jobs: dict[str, dict[str, Description]] = defaultdict(dict)
         with contextlib.suppress(FileNotFoundError):
             for line in (folder / FILE).read_bytes().splitlines():
@@ -49,6 +52,7 @@ class Journal:
             raise InputError(f"{output} was not written by udpipe-future. `overwrite=True` replaces it.")
         digest = file_digest(output)
         is_edited = digest not in jobs
+        # An edited file matches none of our hashes, so we compare with the newest job that wrote it.
         changes = differences(jobs.get(digest, list(jobs.values())[-1]), job).keys()
         if not changes and not is_edited:
             log.info("%s is up to date", output)
@@ -57,7 +61,8 @@ class Journal:
         if overwrite or (not is_edited and changes <= {"input", "cache"}):
             log.info("%s is made again, for %s", output, change)
             return True
-        # A folder may mix encodings. Then each run names one, for the files that the earlier runs could not read.
+        # An input folder may mix encodings, and the user then runs once with each. A later run must not fail on the
+        # files that an earlier one has read. An edited file whose job has not changed is kept in the same way.
         if changes <= {"encoding"}:
             reason = "has been edited" if is_edited else "was read in another encoding"
             log.warning("%s %s, and is kept. `overwrite=True` makes it again.", output, reason)

@@ -1,4 +1,7 @@
-"""Where a model is. Users name a folder, a packed file, or a repository on the Hugging Face Hub."""
+"""Where a model is. Users name a folder, a packed file, or a repository on the Hugging Face Hub.
+
+A *packed file* is a model's folder as one ZIP archive, which the command `pack` makes.
+"""
 
 from pathlib import Path
 

@@ -1,8 +1,12 @@
-"""Reading the `config.json` of earlier releases. The folder on the disk is never changed."""
+"""Converting a model's `config.json` from an earlier version of the format, when `folder.py` loads the model.
+
+The conversion happens in memory, so the folder on the disk is never changed.
+"""
 
 from typing import Any
 
-# Format 1 did not store these values, which were then constants in the code. They must never change.
+# Version 1 did not store these settings of the network, which `network/config.py` explains. All its models were made
+# with these values, so they must never change.
 _CONSTANTS_OF_VERSION_1 = {
     "tag_embedding_dim": 128,
     "distance_ranges": [-20, -13, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 14, 21],
@@ -23,7 +27,10 @@ def migrated(config: dict[str, Any]) -> dict[str, Any]:
     if config["version"] == 1:
         config = config | {
             "network": config["network"] | {"constants": _CONSTANTS_OF_VERSION_1},
+            # Contextual vectors of an unknown embedder are described by their dimension alone.
             "contextual": [item["embedder"] or {"dim": item["dim"]} for item in config["contextual"]],
-            "default_precision": "float32" if config["faithful"] else "bfloat16",  # So it predicts as it always has.
+            # These are the precisions in which the models of version 1 predicted. A faithful model is one that computes
+            # exactly as the original UDPipe does.
+            "default_precision": "float32" if config["faithful"] else "bfloat16",
         }
     return config

@@ -1,4 +1,8 @@
-"""A trained model in memory. It is only data: a `Pipeline` decides where and how it runs."""
+"""A trained model in memory. It is only data: a `Pipeline` decides where and how it runs.
+
+An *embedder* computes contextual word vectors with a frozen *encoder* such as BERT. A *variant* is one of the
+treebanks that the model was trained on. "The original" is the UDPipe 2.0 code that this project reimplements.
+"""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -27,13 +31,16 @@ class ModelConfig:
 
     network: NetworkConfig
     contextual: tuple[EmbedderRecord, ...] = ()  # The embedders whose vectors it reads, in the order of their columns.
-    max_contextual_rms: float | None = None  # Larger vectors are scaled down; see `VectorStatistics.scales`.
-    faithful: bool = False  # Its embedders compute exactly what the original's do.
-    # The precision "auto" means this one on a CPU that has it, and else the next more precise one.
+    # Contextual vectors with a larger root mean square are scaled down; see `VectorStatistics.scales`.
+    max_contextual_rms: float | None = None
+    faithful: bool = False  # If it is set, the model's embedders compute exactly what the original's do.
+    # The model predicts in this precision if the user leaves it at "auto". It falls back to a higher precision
+    # on hardware that does not support this one.
     default_precision: Literal["float32", "bfloat16", "int8"] = "float32"
     empty_lemmas: bool = False  # The original's decoding may write an empty lemma; see `Decoder`.
     default_variant: str | None = None  # It is used where nothing names a variant. None means the first.
-    calibration: dict[str, Calibration] = field(default_factory=dict)  # The key is the output's column.
+    # For each column, such as "upos", this corrects the network's probabilities before they are shown as confidence.
+    calibration: dict[str, Calibration] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,8 +54,9 @@ class Model:
     word_vectors: WordVectors | None = None
     vector_statistics: VectorStatistics | None = None  # They describe the contextual vectors of its training data.
     tokenizers: Mapping[str, bytes] = field(default_factory=dict)  # Each variant may have a `ufal.udpipe` model.
-    consistent_feats: NDArray[np.bool_] | None = None  # Only imported models have this table; see `Decoder`.
-    notice: str = ""  # The licence and the origin of imported weights.
+    # This table [UPOS, FEATS] is true for the pairs that may be predicted together. Only imported models have it.
+    consistent_feats: NDArray[np.bool_] | None = None
+    notice: str = ""  # The model's licence, and the origin of imported weights.
 
     # These three describe the folder that the model was loaded from.
     name: str = "the model"

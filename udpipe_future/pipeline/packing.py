@@ -1,4 +1,4 @@
-"""A model as one file to share. It is a ZIP archive of a model's folder, with a model card and the licence."""
+"""Packing a model into one file to share: a ZIP archive of its folder, with a model card and the licence."""
 
 import dataclasses
 import json
@@ -29,7 +29,9 @@ NO_LICENCE = "The author of this model has stated no licence. The terms of its t
 
 
 def pack_model(name: PathLike, output: Path, licences: Sequence[PathLike] = (), overwrite: bool = False) -> None:
-    """Write a model as one file, with float16 weights unless the model is faithful to the original.
+    """Write a model as one file, with its weights in float16.
+
+    A faithful model, which is meant to compute exactly as the original UDPipe does, keeps its float32 weights.
 
     The licence is made of the model's own notice and the files in `licences`. If none are given, the licence files
     that lie beside its training data are taken. The record of the training stays out, since it has the user's paths.
@@ -67,6 +69,7 @@ def write_packed(model: Model, output: Path, texts: dict[str, str]) -> None:
         with writing_model(Path(scratch)):
             save_model(model, Path(scratch))
         # Nothing is compressed. Weights would hardly shrink, and loading them would take longer.
+        # A bare `ZipInfo` has a fixed date, which keeps the archive's bytes the same from run to run.
         for name, text in texts.items():
             archive.writestr(zipfile.ZipInfo(name), text)
         for path in sorted(Path(scratch).iterdir()):
@@ -74,7 +77,11 @@ def write_packed(model: Model, output: Path, texts: dict[str, str]) -> None:
 
 
 def _in_float16(model: Model) -> Model:
-    """Halve the model's size. Its weights are rounded anyway, so it also gets the fastest precision as its default."""
+    """Halve the model's size by rounding its weights to float16. An array with too large a value stays in float32.
+
+    The rounded model cannot reproduce the exact results anyway, so it also gets int8, the fastest precision, as its
+    default.
+    """
 
     def halved(array: Floats) -> Floats:
         return array.astype(np.float16) if np.abs(array).max(initial=0) < np.finfo(np.float16).max else array

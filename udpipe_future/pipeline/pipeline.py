@@ -1,4 +1,13 @@
-"""The one annotator. The command line, Python, the server, dev scoring and teachers all use `Pipeline.stream`."""
+"""The pipeline, which annotates sentences with trained models.
+
+All prediction goes through `Pipeline.stream`, whether for the command line, Python, the server or training. It cuts
+its input into *chunks* of consecutive sentences. Each chunk is sorted by length into *batches*, which worker threads
+annotate with `batch.py`.
+
+A *runtime* runs one model's network, in TensorFlow or in ONNX Runtime. A *variant* is one of the treebanks that a
+model was trained on. An *embedder* computes contextual vectors with an encoder such as BERT, and a *cache* is a file
+of such vectors.
+"""
 
 import dataclasses
 import functools
@@ -41,7 +50,7 @@ log = logging.getLogger(__name__)
 # An input is raw text, the words of one sentence, or several sentences, each as its words or as a `Sentence`.
 Input = str | Sentence | Sequence[str] | Iterable[Sequence[str] | Sentence]
 
-CHUNK_WORDS = 8000  # So many words are sorted by length together. This bounds the memory, whatever the input's size.
+CHUNK_WORDS = 8000  # A chunk has about this many words, which bounds the memory whatever the input's size.
 
 
 class Pipeline:
@@ -65,7 +74,11 @@ class Pipeline:
         allow_unused: bool = False,
         runtimes: Sequence[Runtime] = (),
     ) -> None:
-        """`EmbedderLoader` explains `contextual` and `allow_unused`. Training passes its own network as `runtimes`."""
+        """Set up a pipeline for one model or an ensemble. The networks and the encoders start at first use.
+
+        `contextual` names local copies of the models' encoders, and `allow_unused` tolerates a copy that no model
+        needs. Training passes the network that it is training as `runtimes`, in order to score it on dev data.
+        """
         for other in models[1:]:
             _require_same_outputs(models[0], other)
         if contextual and not (allow_unused or any(model.config.contextual for model in models)):
@@ -78,7 +91,7 @@ class Pipeline:
         self._tokenizers: dict[str, Tokenizer] = {}
         self._lock = threading.Lock()
         self._logged: set[str] = set()
-        self._pools: dict[int, ThreadPoolExecutor] = {}
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # The key is a process ID; see `_workers`.
 
     def __call__(self, text: Input, *, cache: PathLike | Sequence[PathLike] = (), **options: Any) -> Document:
         """Annotate one input, which is not changed.
@@ -113,7 +126,7 @@ class Pipeline:
 
         Args:
             texts: The inputs, each of which is what calling the pipeline takes.
-            batch_words: About so many words are annotated together. Up to twice as many are read in advance.
+            batch_words: About this many words are annotated together. Up to twice as many are read in advance.
             cache: Caches that hold the contextual vectors of the sentences of all the inputs, one after another.
             **options: The fields of [`Options`][udpipe_future.pipeline.options.Options].
 
@@ -129,18 +142,20 @@ class Pipeline:
         if isinstance(texts, str):
             raise InputError("pipe takes a stream of texts; for one text, call the model itself")
         chosen = validated(Options, options)
+        # The stream annotates the sentences of all inputs as one series, and reads ahead to fill its chunks.
+        # `documents` goes through the same inputs again, to tell how many of the sentences belong to each.
         documents, read_ahead = itertools.tee(self._sentences_of(text, chosen) for text in texts)
         with open_caches(as_paths("cache", cache)) as source:
             annotated = self.stream(itertools.chain.from_iterable(read_ahead), chosen, source, chunk_words=batch_words)
             sentences = itertools.chain.from_iterable(annotated)
             for document in documents:
                 yield Document(itertools.islice(sentences, len(document)))
-            next(sentences, None)  # At its end, the stream checks that no vectors are left over.
+            next(sentences, None)  # This runs the stream to its end, where it checks for leftover vectors.
 
     def annotate(
         self, sentences: Iterable[Sentence], options: Options, source: VectorSource | None = None
     ) -> list[Sentence]:
-        """Return all that `stream` yields, as one list."""
+        """Return annotated copies of the sentences, as one list. `stream` describes the arguments."""
         return [sentence for chunk in self.stream(sentences, options, source) for sentence in chunk]
 
     def stream(
@@ -174,7 +189,8 @@ class Pipeline:
                 place = chunk[-1].source
                 if collect_previous:
                     yield collect_previous()
-                # A short chunk is answered at once. Overlapping takes more threads than a constrained pipeline has.
+                # Overlapping means that we embed the next chunk before we collect this one. A short chunk is not
+                # worth the delay, and a pipeline that may use only some of the cores would exceed its threads.
                 is_overlapped = self.hardware.is_unconstrained and sum(map(word_count, chunk)) > BATCH_WORDS
                 collect_previous = collect if is_overlapped else None
                 if not is_overlapped:
@@ -240,6 +256,7 @@ class Pipeline:
 
         def collect() -> list[Sentence]:
             list(filled)
+            # `_prepared` has set the variant that the model was to use. The caller gets its own one back.
             for sentence, result in zip(chunk, results, strict=True):
                 result.variant = sentence.variant
             return results
@@ -274,13 +291,18 @@ class Pipeline:
         return results
 
     def _variant_of(self, sentence: Sentence, options: Options) -> str:
-        """The options choose the variant, else the sentence's comment, else its file's name, else the model."""
+        """Return the variant to annotate a sentence in.
+
+        The first of these that names one decides: the options, the sentence's `# variant` comment, the name of its
+        file, and the model's default.
+        """
         model = self.models[0]
         known = model.vocabularies.variants
         name = printable(options.variant) if options.variant else sentence.variant
         if name in known:
             return name
-        # The original ignores a comment that names an unknown variant, and a model of one treebank has no use for it.
+        # An unknown variant is an error, unless it comes from a comment that we may ignore: the original UDPipe
+        # ignores such comments, and a model of one treebank has no choice to make.
         if options.variant or (name and len(known) > 1 and options.decoding != "original"):
             place = "" if options.variant else f"{sentence.place()}: "
             choices = f"its variants are {', '.join(known)}" if any(known) else "it was trained on one treebank"
@@ -314,6 +336,8 @@ def word_count(sentence: Sentence) -> int:
 
 
 def _require_same_outputs(first: Model, other: Model) -> None:
+    """Refuse two models whose probabilities cannot be averaged, because their classes or variants differ."""
+
     def outputs(model: Model) -> object:
         return model.outputs, model.vocabularies.classes, model.vocabularies.variants
 

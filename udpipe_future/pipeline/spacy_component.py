@@ -1,6 +1,7 @@
 """A spaCy component, which users add as `nlp.add_pipe("udpipe_future", config={"model": FOLDER})`.
 
-spaCy makes a token of any white space but a single space. A model sees only the other tokens, which are its words.
+In spaCy, any white space other than a single space is a token of its own. A model never sees such tokens, and we call
+the remaining ones *words*.
 """
 
 import bisect
@@ -42,7 +43,7 @@ def make_component(
     nlp: Language, name: str, model: str, tokenize: bool, variant: str | None, contextual: list[str]
 ) -> "Component":
     """Make the component for spaCy, which calls this with the component's `config`."""
-    # spaCy's own rules exist for few languages, and the English ones expect other relations than UD's.
+    # spaCy's own rules for noun chunks exist for few languages, and the English ones expect other relations than UD's.
     # A document takes its rules from the vocabulary, also when it is copied or comes back from another process.
     nlp.vocab.get_noun_chunks = noun_chunks
     return Component(model, contextual, tokenize, variant)
@@ -62,7 +63,11 @@ class Component:
 
     @functools.cached_property
     def pipeline(self) -> Pipeline:
-        """The model's pipeline. It loads at first use, since `spacy.load` brings a saved model in place of the path."""
+        """The model's pipeline, which loads at first use.
+
+        It cannot load earlier: under `spacy.load`, the path in the config may not exist, and `from_disk` supplies the
+        saved model afterwards.
+        """
         return Pipeline.load([self.model], Hardware(), self.contextual)
 
     def to_disk(self, path: Path, **_: Any) -> None:
@@ -113,7 +118,7 @@ def noun_chunks(doc: Doc) -> Iterator[tuple[int, int, str]]:
 def _phrase_edge(noun: Token, dependents: Iterable[Token]) -> int:
     """Return the index of the phrase's outermost word, given the noun's dependents on one side, nearest first."""
     edge: int = noun.i
-    covered = 0  # So many tokens beside the noun belong to the dependents seen so far.
+    covered = 0  # This many tokens beside the noun belong to the dependents seen so far.
     for dependent in dependents:
         subtree = list(dependent.subtree)
         covered += len(subtree)
@@ -157,6 +162,7 @@ def _retokenized(doc: Doc, sentences: Sequence[Sentence]) -> Doc:
             start, end = parts[0].span
             add_white_space(text[position:start])
             forms = [part.form for part in parts] if len(parts) > 1 else [text[start:end]]
+            # The words of a contraction do not spell its token, so we put spaces between them.
             is_contraction = "".join(forms) != token
             words += forms
             spaces += [is_contraction] * len(forms)
@@ -187,6 +193,7 @@ def _fill(doc: Doc, sentences: Sequence[Sentence]) -> None:
     if sentences[0].words[0].head is None:  # The model has no parser.
         doc.from_array([SENT_START], starts.astype(np.uint64))
     else:  # All heads are set at once, since spaCy recomputes the sentences after each change.
+        # spaCy takes each head as its offset from the token. Negative offsets wrap around in its unsigned array.
         offsets = (heads - np.arange(len(doc))).astype(np.uint64)
         labels = np.array([doc.vocab.strings.add(relation) for relation in relations], np.uint64)
         doc.from_array([HEAD, DEP], np.stack([offsets, labels], axis=1))

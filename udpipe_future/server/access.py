@@ -1,8 +1,8 @@
 """Keeping other websites from using the server through the browser of a user who visits them.
 
-Such a website has two ways in. Its page can send requests to our address, which the browser marks with `Origin` or
-`Sec-Fetch-Site`. Or it can point its own domain name at our address (DNS rebinding), which shows in `Host`.
-Programs such as curl send neither mark, so only their `Host` is checked.
+Such a website has two ways in. Its page can send requests to our address, which the browser marks with the header
+`Origin` or `Sec-Fetch-Site`. Or it can point its own domain name at our address (DNS rebinding), which shows in `Host`.
+Programs such as curl send neither of the first two headers, so only their `Host` is checked.
 """
 
 import ipaddress
@@ -50,7 +50,8 @@ class Access:
         headers = request.headers
         host = headers.get("host", "localhost")
         name = _host_name(host)
-        # Other machines may know a public server by any IP address, and no website can rebind an address.
+        # Other machines may know a public server by any of its IP addresses. We accept every address as the host,
+        # because DNS rebinding works only with a domain name.
         is_public_address = self._is_public and re.fullmatch(r"[0-9.]+|\[.*\]", name)
         if not (is_public_address or self._hosts & {name, "*"}):
             return "The server does not answer under this host name. The option allow-host"
@@ -76,4 +77,5 @@ def _origin(url: str) -> str:
     match = re.fullmatch(r"(\*|[a-z-]+://[^/*\s]+)(/.*)?", url.lower())
     if not match:
         raise InputError(f"`allow_origin=` takes a website's address, such as https://example.org, or *, not {url!r}")
+    # The default port is 80 for http and 443 for https.
     return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", match[1])

@@ -1,4 +1,8 @@
-"""The web application: the paths of the service, each with its handler."""
+"""The web application: the paths of the service, each with its handler.
+
+The handlers that read text are generators of the reply's body, and `Exchange` runs them. `__init__.py` lists the
+modules that a request passes through.
+"""
 
 import asyncio
 import contextlib
@@ -24,6 +28,7 @@ from udpipe_future.server.processing import Task
 from udpipe_future.support.version import VERSION
 
 PAGE = Path(__file__).with_name("page")
+# The browser loads the pages' scripts and style sheets from this server only.
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; style-src-attr 'unsafe-inline'; img-src data:"}
 # WebLicht is CLARIN's service for chaining tools. Each of its paths switches on one parameter of `/process`.
 WEBLICHT_STEPS = {"tokenize": "tokenizer", "tag": "tagger", "parse": "parser"}
@@ -45,7 +50,7 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
     )
 
     def route(path: str, methods: Sequence[str], handler: Handler, parameters: Mapping[str, str], text: str) -> None:
-        """Add a path whose requests wait in the queue. `parameters` and `text` describe it for `/docs`."""
+        """Add a path whose requests count towards the limits. `parameters` and `text` describe it for `/docs`."""
 
         async def endpoint() -> Response:
             return Exchange(handler, admission, metrics)
@@ -65,11 +70,13 @@ def create_app(catalogue: Catalogue, limits: Limits) -> FastAPI:
     async def process(parameters: Parameters, response: Response) -> AsyncGenerator[str]:
         task = Task(parameters, catalogue)
         await task.read(limits.sentence_words)
+        # UDPipe's protocol reports the input's size in this header: the characters of all forms, in NFC.
         response.headers["X-Billing-Input-NFC-Len"] = str(task.characters)
         async for text in replies.as_json(task.results(batcher), task):
             yield text
 
     async def weblicht(step: str, parameters: Parameters, response: Response) -> AsyncGenerator[str]:
+        # A step is switched on by the presence of its parameter, so the value is empty.
         task = Task(parameters | {step: ""}, catalogue)
         await task.read(limits.sentence_words)
         response.headers["Content-Type"] = "application/conllu"

@@ -1,7 +1,11 @@
-"""The scheduler, which annotates the sentences of concurrent requests together, in one thread.
+"""The server's scheduler, which annotates the sentences of concurrent requests together, in one thread.
 
-A request submits its sentences in *pieces*. A *round* is one call of the pipeline, on the pieces of several requests.
-Short pieces go first, so a short request waits for one round and not for a whole long request.
+A request submits its sentences in *pieces* of about `ROUND_WORDS` words or fewer; see `processing.py`. A *round* is
+one call of the pipeline, on the pieces of one or several requests.
+
+Each piece is *due* some time after it arrives, and the longer the piece, the later. The piece that is due first is
+annotated first. So a short request overtakes a long one, but a long piece cannot be overtaken for ever: once it is
+due, every new piece is due later.
 """
 
 import itertools
@@ -16,8 +20,11 @@ from udpipe_future.pipeline.pipeline import Pipeline, word_count
 from udpipe_future.treebank.sentence import Sentence
 
 ROUND_WORDS = 1000  # Larger rounds would annotate more words a second, but keep short requests waiting longer.
+DUE_SECONDS_PER_WORD = 0.005  # A piece of 1,000 words, for example, is due 5 seconds after it arrives.
+# After a round, the thread pauses to gather pieces for the next. The pause is wasted if none come, so it is limited
+# both in seconds and as a share of the time that the round took.
 MAX_GATHERING_SECONDS = 0.04
-PATIENCE_PER_WORD = 0.005  # A piece lets shorter ones pass for so many seconds a word, so none waits for ever.
+MAX_GATHERING_SHARE = 0.2
 
 
 @dataclass(eq=False)
@@ -26,7 +33,7 @@ class _Piece:
     options: Options
     sentences: Sequence[Sentence]
     words: int
-    due: float  # The piece with the earliest such time is the most urgent.
+    due: float  # This is a time on the monotonic clock. The piece that is due first is the most urgent.
     future: Future[list[Sentence]]
 
 
@@ -43,9 +50,13 @@ class Batcher:
         self._thread.start()
 
     def submit(self, pipeline: Pipeline, options: Options, sentences: Sequence[Sentence]) -> Future[list[Sentence]]:
-        """Queue a piece, and return its future annotation. Cancelling that drops a piece whose round has not begun."""
+        """Queue a piece, and return a future of its annotated sentences.
+
+        Cancelling the future drops the piece, unless its round has begun.
+        """
         words = sum(map(word_count, sentences))
-        piece = _Piece(pipeline, options, sentences, words, time.monotonic() + words * PATIENCE_PER_WORD, Future())
+        due = time.monotonic() + words * DUE_SECONDS_PER_WORD
+        piece = _Piece(pipeline, options, sentences, words, due, Future())
         with self._changed:
             self._waiting.append(piece)
             self._changed.notify()
@@ -59,16 +70,23 @@ class Batcher:
         self._thread.join()
 
     def _work(self) -> None:
+        """Run one round after another, until the batcher is closed."""
         while not self._closed:
+            # This drops the cancelled pieces, and marks the others as running, after which they cannot be cancelled.
             pieces = [piece for piece in self._next_round() if piece.future.set_running_or_notify_cancel()]
             start = time.monotonic()
             if pieces:
                 self._annotate(pieces)
-            self._gather(len(pieces), min(MAX_GATHERING_SECONDS, (time.monotonic() - start) / 5))
-            del pieces  # They would keep their model in memory while the thread waits.
+            round_seconds = time.monotonic() - start
+            self._gather(len(pieces), min(MAX_GATHERING_SECONDS, MAX_GATHERING_SHARE * round_seconds))
+            del pieces  # Otherwise the pieces would keep their model in memory while the thread waits.
 
     def _gather(self, served: int, seconds: float) -> None:
-        """Wait briefly for the clients just served to ask again, since one full round is quicker than two halves."""
+        """Wait up to `seconds` for as many new pieces as the last round has `served`.
+
+        A client that has just got its answer often sends its next request at once. Waiting lets those requests share a
+        round, and one full round is quicker than two half-empty ones.
+        """
         with self._changed:
             expected = len(self._waiting) + served
             self._changed.wait_for(lambda: len(self._waiting) >= expected, seconds)

@@ -1,4 +1,8 @@
-"""The served models and their names. Only the most recently used ones are kept in memory."""
+"""The served models and their names. Only the most recently used ones are kept in memory.
+
+A model that was trained on several treebanks has a *variant* for each of them. UDPipe's protocol has no variants, so
+clients see each variant as a model of its own, which we call an *entry*.
+"""
 
 import asyncio
 import logging
@@ -18,7 +22,7 @@ from udpipe_future.support.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
-UDPIPE_LICENCE = "CC BY-NC-SA"  # ÚFAL publishes its models under it.
+UDPIPE_LICENCE = "CC BY-NC-SA"  # ÚFAL, the institute that makes UDPipe, publishes its models under this licence.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +31,11 @@ class Entry:
 
     name: str  # Replies and `/models` show this name.
     bare_name: str  # This is the name without the variant, which all the entries of the model share.
-    aliases: Sequence[str]  # They begin with the name.
-    folder: Path  # It may be a packed file too.
+    aliases: Sequence[str]  # A request may use any of these names. The first is `name`.
+    folder: Path  # This is the model's folder, or the single file that the command `pack` made of it.
     config: ModelConfig
     variant: str
-    components: Sequence[str]  # These are those of "tokenizer", "tagger" and "parser" that it has.
+    components: Sequence[str]  # These are those of "tokenizer", "tagger" and "parser" that the entry has.
     licence: str | None
 
 
@@ -39,9 +43,10 @@ class Catalogue:
     """It finds the entry that a request names, and loads that entry's pipeline on demand."""
 
     def __init__(self, models: Sequence[str], contextual: Sequence[str], hardware: Hardware, max_loaded: int) -> None:
-        """Check the files of all models, and the local copies of encoders in `contextual`, which all models share.
+        """Check the files of all models, and that some model can use each encoder in `contextual`.
 
-        Each of the models is written as `[NAME[:ALIAS...]=]FOLDER[@VARIANT]`.
+        Each of `models` is written as `[NAME[:ALIAS...]=]FOLDER[@VARIANT]`. `contextual` names local copies of
+        pretrained encoders such as BERT, which all the models share.
         """
         self.entries = [entry for text in models for entry in _entries(text)]
         self._by_name = _name_table(self.entries)
@@ -68,7 +73,7 @@ class Catalogue:
             return self.loaded[folder]
         if folder not in self._loading:
             self._loading[folder] = asyncio.create_task(self._load_in_turn(entry))
-        # The loading goes on if this request's client leaves, since other requests may be waiting for it.
+        # `shield` lets the loading go on if this request's client leaves, since other requests may be waiting for it.
         return await asyncio.shield(self._loading[folder])
 
     def preload(self) -> None:
@@ -77,6 +82,7 @@ class Catalogue:
         self.loaded[folder] = self._load(folder)
 
     async def _load_in_turn(self, entry: Entry) -> Pipeline:
+        """Load a model in the loading thread. If that makes one too many, drop the least recently used model."""
         try:
             pipeline = await asyncio.wrap_future(self._loader.submit(self._load, entry.folder))
         except InputError as error:
@@ -91,7 +97,7 @@ class Catalogue:
 
     def _load(self, folder: Path) -> Pipeline:
         pipeline = Pipeline([load_model(folder)], self._hardware, self._contextual, allow_unused=True)
-        pipeline(["."])  # The first call loads the encoders and traces the network.
+        pipeline(["."])  # The first call is slow, since it loads the encoders and starts the network.
         log.info("Loaded %s", folder)
         return pipeline
 
@@ -103,7 +109,7 @@ def _entries(text: str) -> Iterator[Entry]:
     """
     given_names = chosen = ""
     path = text
-    # A folder's own name may contain the separators.
+    # A folder's own name may contain "=" or "@", so a path that exists is not split.
     if "=" in path and not Path(path).exists():
         given_names, path = path.split("=", 1)
     if "@" in path and not Path(path).exists():
@@ -135,7 +141,11 @@ def _entries(text: str) -> Iterator[Entry]:
 
 
 def _name_table(entries: Sequence[Entry]) -> dict[str | None, Entry]:
-    """Map all names to entries. Full names go before bare names and aliases, and then the earlier entry wins."""
+    """Map all names to entries, and None to the default entry.
+
+    If entries compete for a name, a full name beats a bare name, and a bare name beats an alias. Among equals, the
+    earlier entry wins.
+    """
     table: dict[str | None, Entry] = {None: entries[0]}
     for entry in entries:
         if entry.name in table:

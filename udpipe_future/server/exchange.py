@@ -1,4 +1,4 @@
-"""The life of one request: it is admitted, read, answered piece by piece, and dropped if its client leaves.
+"""Handling one HTTP request: it is admitted, read, answered piece by piece, and dropped if its client leaves.
 
 FastAPI's `StreamingResponse` cannot do this. It sends the status before the first piece exists, and it notices that
 the client has left only after the handler has read all the input.
@@ -22,8 +22,9 @@ from udpipe_future.support.errors import InputError
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 2
-# The library's messages may end in a second remedy that names a Python keyword, which a client cannot set.
+DRAIN_SECONDS = 2  # We spend at most this long reading the rest of a refused request; see `_drain`.
+# Our error messages may end in advice such as ", or read the file with `encoding=...`". A client cannot set such a
+# Python keyword, so we cut that advice off.
 _PYTHON_REMEDY = re.compile(r", or [\w ]+`\w+=.*`")
 
 # A handler yields the pieces of a reply's body. Before the first one, it sets the headers of the response.
@@ -40,7 +41,7 @@ class Exchange(Response):
 
     def __init__(self, handler: Handler, admission: Admission, metrics: Metrics) -> None:
         super().__init__()
-        del self.headers["content-length"]
+        del self.headers["content-length"]  # The length of a streamed reply is not known in advance.
         self._handler = handler
         self._admission = admission
         self._metrics = metrics
@@ -74,6 +75,7 @@ class Exchange(Response):
             await refusal(scope, receive, send)
 
     async def _answer_while_connected(self, request: Request, body: bytes, send: Send) -> None:
+        """Send the answer, but stop working on it as soon as the client disconnects."""
         answering = asyncio.create_task(self._answer(request, body, send))
         leaving = asyncio.ensure_future(request.receive())  # After the body, the only message is a disconnection.
         try:
@@ -87,6 +89,7 @@ class Exchange(Response):
         await send({"type": "http.response.body"})  # This ends the reply.
 
     async def _answer(self, request: Request, body: bytes, send: Send) -> None:
+        """Run the handler, and send each piece that it yields."""
         parameters = await asyncio.to_thread(parse_parameters, request, body)
         async with contextlib.aclosing(self._handler(parameters, self)) as pieces:
             async for text in pieces:
@@ -98,8 +101,12 @@ class Exchange(Response):
 
 
 async def _drain(request: Request) -> None:
-    """Discard the rest of a refused body. A client that is still sending would see a reset, and not the reason."""
-    if "expect" in request.headers:  # Such a client listens before it sends, and reading would invite its body.
+    """Read and discard the rest of a refused request's body.
+
+    If we closed the connection while the client is still sending, it would see a network error and not our message.
+    """
+    # A client that sends `Expect: 100-continue` holds its body back until we try to read it, so we do not try.
+    if "expect" in request.headers:
         return
     # Starlette raises RuntimeError if the whole body has been read already.
     with contextlib.suppress(TimeoutError, RuntimeError, ClientDisconnect):

@@ -1,19 +1,22 @@
-"""How much the server accepts: in one request, and in all the requests that are under way."""
+"""How much the server accepts: in one request, and in all the requests that are under way.
+
+The *queue* means all the requests that have been admitted and are not yet fully answered.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-QUEUED_BODIES = 8  # The queue holds the bytes of so many bodies of the largest size.
+QUEUED_BODIES = 8  # The bodies in the queue may have this many times `Limits.body_bytes` together.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """The limits that the server's operator can choose."""
 
-    body_bytes: int = 4 << 20
+    body_bytes: int = 4 << 20  # One request's body may have this many bytes, which is 4 MiB.
     sentence_words: int = 1000
-    requests: int = 256  # So many may be under way at once.
+    requests: int = 256  # This many requests may be under way at once.
     stall_seconds: float = 60  # A client has this long to send its body, or to take the next piece of its reply.
 
 
@@ -38,7 +41,7 @@ class Admission:
             nonlocal own_bytes
             own_bytes += size
             self._bytes += size
-            # Short requests get in even when long ones fill the queue.
+            # A request of up to 1% of the largest size is exempt, so short ones get in when long ones fill the queue.
             if self._bytes > QUEUED_BODIES * self.limits.body_bytes and own_bytes > self.limits.body_bytes // 100:
                 raise Busy
 

@@ -17,6 +17,7 @@ class Metrics(CollectorRegistry):
         ProcessCollector(registry=self)
         self.requests = Counter("udpipe_requests", "Requests that have ended.", ["path", "outcome"], registry=self)
         self.seconds = Histogram("udpipe_request_seconds", "Request times.", ["path"], registry=self, buckets=SECONDS)
+        # A round is one call of the pipeline, on the sentences of one or several requests; see `batcher.py`.
         self.rounds = Histogram("udpipe_batch_words", "Words annotated together.", registry=self, buckets=WORDS)
         Gauge("udpipe_requests_under_way", "Requests in the queue.", registry=self).set_function(requests_under_way)
         Gauge("udpipe_loaded_models", "Model folders in memory.", registry=self).set_function(loaded_models)

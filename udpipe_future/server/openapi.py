@@ -1,4 +1,7 @@
-"""The OpenAPI description of the paths whose parameters we read ourselves, and the page `/docs` that shows it."""
+"""The OpenAPI description of the paths whose parameters we read ourselves, and the page `/docs` that shows it.
+
+FastAPI describes only the parameters that it parses. Ours are parsed in `parameters.py`, so we describe them here.
+"""
 
 from collections.abc import Mapping
 from html import escape

@@ -1,6 +1,7 @@
 """Reading a request's parameters from its query string and its body.
 
-Starlette's own readers decode invalid UTF-8 as Latin-1, and garble the unescaped text that curl sends.
+We do not use the readers of Starlette, the web toolkit under FastAPI. They decode invalid UTF-8 as Latin-1, and
+garble the unescaped text that curl sends.
 """
 
 import asyncio
@@ -79,6 +80,7 @@ def _multipart(body: bytes, boundary: bytes) -> Parameters:
     def on_file(file: Any) -> None:
         parts[file.field_name or b""] = file.file_object.getvalue()
 
+    # A body that is broken or has too many parts leaves `ended` empty, and is refused below.
     if body.count(b"--" + boundary) <= MAX_PARAMETERS:
         with contextlib.suppress(ValueError):
             in_memory: Any = {"MAX_MEMORY_FILE_SIZE": len(body)}

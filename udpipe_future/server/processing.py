@@ -1,4 +1,8 @@
-"""Turning a request's parameters into its annotated result, piece by piece."""
+"""Turning a request's parameters into its annotated result, piece by piece.
+
+A *piece* is a run of sentences with about `ROUND_WORDS` words. The `Batcher` annotates the pieces of all requests in
+*rounds*, each of which is one call of the pipeline.
+"""
 
 import asyncio
 import collections
@@ -14,11 +18,16 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.support.streams import chunks
 from udpipe_future.treebank.sentence import Sentence
 
-PIECES_AHEAD = 2  # With so many in the batcher, the next piece is already waiting when a round ends.
+# A request keeps this many pieces in the batcher, so its next piece is already waiting when a round ends.
+PIECES_AHEAD = 2
 
 
 class Task:
-    """The work that one request asks for. `read` checks all its input, so that `results` can begin the reply."""
+    """The work that one request asks for.
+
+    Call `read` first and then `results`. `read` checks the whole input, because a request cannot be refused once its
+    reply has begun.
+    """
 
     def __init__(self, parameters: Parameters, catalogue: Catalogue) -> None:
         self._parameters = parameters
@@ -69,7 +78,7 @@ class Task:
         parameters = self._parameters
         if "data" not in parameters:
             raise InputError("The parameter data is required.")
-        data = parameters["data"].removeprefix("\ufeff")
+        data = parameters["data"].removeprefix("\ufeff")  # This drops a byte order mark.
         if "tokenizer" not in parameters:
             return protocol_formats.read(data, parameters.get("input", "conllu"))
         if "tokenizer" not in self.entry.components:

@@ -1,6 +1,7 @@
 """The input and output formats of UDPipe's REST protocol, each spelled `NAME` or `NAME=OPTION;OPTION...`.
 
-`ufal.udpipe` reads any local file that an option's value names, so it is given only our own spelling of an option.
+Some formats are written by `ufal.udpipe`, the library of UDPipe 1. That library would read any local file that an
+option's value names, so we never pass it a client's options, but only the fixed ones in `OUTPUTS`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from udpipe_future.treebank.tokenizer import Tokenizer
 
 SOURCE = "data"  # Error messages name the input after its parameter.
 INPUTS = ("conllu", "generic_tokenizer", "horizontal", "vertical")
-# Each output format has at most one option that changes it.
+# This maps each output format to the one option that changes it, or to None if it has no such option.
 OUTPUTS = {
     "conllu": "v1",
     "horizontal": "paragraphs",

@@ -12,8 +12,8 @@ from udpipe_future.treebank.outputs import OUTPUTS
 from udpipe_future.treebank.sentence import Sentence, Word, attributes_of
 from udpipe_future.treebank.svg import Tree, trees_svg
 
-ACKNOWLEDGEMENTS = ["https://arxiv.org/abs/1908.07448"]
-LOW_CONFIDENCE = 0.7  # The page marks a prediction whose probability is lower.
+ACKNOWLEDGEMENTS = ["https://arxiv.org/abs/1908.07448"]  # The protocol has every reply say what to cite.
+LOW_CONFIDENCE = 0.7  # The server's web page marks a prediction whose probability is lower.
 MAX_DRAWN_WORDS = 10_000
 
 
@@ -24,6 +24,7 @@ async def as_json(results: AsyncGenerator[str], task: Task) -> AsyncGenerator[st
     """
     comments = _model_comments(task)
     empty_reply = json.dumps({"model": task.entry.name, "acknowledgements": ACKNOWLEDGEMENTS, "result": ""})
+    # Cutting off the end leaves the string of `result` open. This opening is sent with the first piece only.
     opening = empty_reply.removesuffix('"}')
     async for text in results:
         if opening and text:
@@ -51,8 +52,8 @@ def drawings(sentences: Iterable[Sentence]) -> str:
 def _model_comments(task: Task) -> str:
     """Return the comments with which UDPipe 2 names itself, its model and the model's licence in CoNLL-U.
 
-    A pipeline removes such comments from its input. If nothing is predicted, those of the input stay true, so they
-    are kept in place of ours.
+    The input may have such comments already. Prediction removes them, and ours take their place. If nothing is
+    predicted, the input's comments stay true, so we add none.
     """
     if task.output_format != "conllu" or (task.names_a_model and not task.pipeline):
         return ""

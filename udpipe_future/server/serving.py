@@ -1,4 +1,4 @@
-"""Running the application under the web server uvicorn."""
+"""Running the web application of `app.py` under the web server uvicorn, for the command `serve`."""
 
 import logging
 import socket
@@ -16,6 +16,7 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
     # A reply is several small writes, which TCP would otherwise delay.
+    # A reply is sent in several small writes. Without this option, TCP would delay them in order to join them.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -31,12 +32,16 @@ def make_server(app: ASGIApp) -> uvicorn.Server:
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     config = uvicorn.Config(
         app,
+        # uvicorn can parse HTTP with either of two libraries, httptools and h11. We choose h11, because the size limit
+        # below applies only to it.
         http="h11",
-        ws="none",
+        ws="none",  # The service has no WebSockets.
         access_log=False,
         log_level="error",
         headers=[("X-Content-Type-Options", "nosniff")],  # A browser must never take users' text for HTML.
-        h11_max_incomplete_event_size=256 * 1024,  # This bounds the bytes of the query string and the headers.
-        timeout_graceful_shutdown=60,  # Requests under way get so many seconds to finish.
+        # A request's URL and headers may have this many bytes together. A GET request carries its text in the URL, so
+        # the limit is generous.
+        h11_max_incomplete_event_size=256 * 1024,
+        timeout_graceful_shutdown=60,  # Requests under way get this many seconds to finish.
     )
     return uvicorn.Server(config)

@@ -7,7 +7,7 @@ from udpipe_future.support.files import PathLike, display_name
 from udpipe_future.treebank.conllu import Report, read_conllu
 from udpipe_future.treebank.sentence import Sentence
 
-PROBLEMS_IN_A_MESSAGE = 50
+PROBLEMS_IN_A_MESSAGE = 50  # An error lists this many problems, and only counts the rest.
 
 
 def tree_problems(sentence: Sentence, single_root: bool = True) -> Iterator[str]:
@@ -31,7 +31,8 @@ def tree_problems(sentence: Sentence, single_root: bool = True) -> Iterator[str]
             f"words {_listed(roots)} all have HEAD 0, but a sentence has one root (`single_root=0` allows several)",
         )
 
-    # We walk up from any word and remove the words that we pass, so each is visited once.
+    # To find cycles, we follow the heads from any word, and remove the words that we pass, so each is visited once.
+    # A walk that stops at one of its own words has gone round a cycle.
     while heads:
         path = []
         word_id = next(iter(heads))
@@ -85,6 +86,7 @@ def read_treebanks(
 
 def _sharing_strings(sentences: Iterator[Sentence]) -> Iterator[Sentence]:
     """Make equal values share one string, so that a treebank takes less than half the memory."""
+    # `shared(text, text)` returns the first string that was seen with this value.
     shared = dict[str, str]().setdefault
     for sentence in sentences:
         for w in sentence.words:

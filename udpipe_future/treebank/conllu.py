@@ -46,9 +46,11 @@ def parse_lines(lines: Iterable[str], source: str, report: Report = refuse) -> I
         # We count back from the last line, because blank lines may stand between the comments.
         sentence = Sentence([], source=source, line=block[-1][0] - len(block) + 1)
         problems = list(_fill(sentence, block, is_too_long))
+        # A comment `# variant = NAME` names the treebank of this sentence and the following ones.
         variant = sentence.comment("variant") or variant
         sentence.variant = variant
         for line, problem in problems:
+            # In UTF-16 that is read as UTF-8, one of the first two characters is usually a NUL.
             hint = "; is the file UTF-16 without a byte order mark?" if "\0" in block[0][1][:2] else ""
             report(f"{sentence.place(line)}: {problem}{hint}")
         if not problems:
@@ -62,6 +64,7 @@ def format_sentence(sentence: Sentence) -> str:
         f"{EMPTY if w.head is None else w.head}\t{w.deprel}\t{w.deps}\t{w.misc}"
         for w in sentence.words
     ]
+    # Inserting the last line first keeps the positions of the earlier ones valid.
     for words_before, line in reversed(sentence.other_lines):
         lines.insert(words_before, line)
     return "\n".join(lines) + "\n\n"
@@ -73,7 +76,7 @@ def format_conllu(sentences: Iterable[Sentence]) -> str:
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[tuple[_Block, bool]]:
-    """Yield each sentence's lines, and whether they passed a limit, which ends the reading.
+    """Yield each sentence's lines, and whether they exceed a limit on size, after which we stop reading.
 
     Comments that no word follows join the next sentence.
     """
@@ -102,7 +105,8 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[_Block, bool]]:
 def _fill(sentence: Sentence, block: _Block, is_too_long: bool) -> Iterator[tuple[int, str]]:
     """Put the lines into the sentence, and yield each problem with the number of its line."""
     words = sentence.words
-    next_id = 1  # It is 0 after a line whose ID is unknown, and then any ID may follow.
+    next_id = 1  # We expect this word ID next. After an unreadable line it is 0, which accepts any ID.
+    # These are the last word ID and the line number of the latest multiword token.
     multiword_end = multiword_line = 0
     for number, line in block:
         if line[0] == "#":

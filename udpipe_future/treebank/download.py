@@ -22,7 +22,7 @@ _WANTED = re.compile(r"[a-z0-9_]+-ud-[a-z0-9-]+\.conllu|(LICENSE|README)(\.txt|\
 
 
 def download_treebank(code: str, release: str, parent: Path, url: str = ARCHIVE_URL) -> Path:
-    """Download a treebank to a new folder in `parent`, which appears only once every file has passed `check`."""
+    """Download a treebank to a new folder in `parent`, which appears only once every file has been checked."""
     name = repository_of(code, release)
     folder = parent / name
     if folder.exists():
@@ -49,6 +49,7 @@ def repository_of(code: str, release: str) -> str:
         raise InputError(f"A release is written like 2.3, not {release!r}")
     if re.fullmatch(r"UD_[\w-]+", code):  # This allows treebanks that are newer than our list.
         return code
+    # A row has a treebank's code, its repository, and the first and last release with it. `last` may be empty.
     rows = read_tsv(Path(__file__).with_name("ud_treebanks.tsv"))
     own = [row for row in rows if row["code"] == code]
     if not own:
@@ -69,13 +70,15 @@ def _number(release: str) -> tuple[int, ...]:
 
 def _unpack(path: Path, folder: Path) -> None:
     """Extract the data, the licence and the README. Only plain files are taken, so nothing can land elsewhere."""
-    # Pooch's `Untar` would follow links out of the folder on Python 3.11, and would not verify the checksum.
+    # The ready-made `Untar` of the download library Pooch would follow links out of the folder on Python 3.11, and
+    # would not verify gzip's checksum.
     with gzip.open(path) as packed, tarfile.open(fileobj=packed, mode="r|") as archive:
         for member in archive:
             parts = PurePosixPath(member.name).parts
+            # An archive from GitHub has one top folder, and we want the files directly in it.
             if member.isfile() and len(parts) == 2 and _WANTED.fullmatch(parts[1]):
                 archive.makefile(member, folder / parts[1])
-        packed.read()  # The checksum is at the very end.
+        packed.read()  # gzip verifies its checksum only when it reaches the end of the file.
 
 
 def _join_training_parts(folder: Path) -> None:

@@ -16,10 +16,11 @@ def draw_tree(sentence: Sentence) -> str:
 
     words = sentence.words
     arcs = lay_out_arcs([word.head for word in words])
-    width = 2 * max((arc.level for arc in arcs), default=0) + 2
+    width = 2 * max((arc.level for arc in arcs), default=0) + 2  # Each level takes two columns, as does the root's.
     grid = [[0] * width for _ in words]
 
     def line_to_word(row: int, column: int) -> None:
+        """Draw a horizontal line from this cell to the word at the end of its row."""
         grid[row][column] |= _RIGHT
         grid[row][column + 1 :] = [cell | _LEFT | _RIGHT for cell in grid[row][column + 1 :]]
 

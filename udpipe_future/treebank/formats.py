@@ -1,4 +1,8 @@
-"""The formats that sentences are read from and written in, and the choice among them."""
+"""The formats that sentences are read from and written in, and the choice among them.
+
+The input formats are `conllu`, raw `text`, raw text with a sentence on each of its `lines`, and two that are already
+split into words: `horizontal` has a sentence on each line, and `vertical` has a word on each line.
+"""
 
 import io
 import json
@@ -30,6 +34,7 @@ INPUT_SUFFIXES: dict[str, InputFormat] = {
     ".text": "text",
 }
 OUTPUT_SUFFIXES: dict[OutputFormat, str] = {"conllu": ".conllu", "jsonl": ".jsonl", "tree": ".tree"}
+_LINES_READ_AHEAD = 100
 _CONFIDENCE_KEYS = {output.column: output.confidence_key for output in OUTPUTS.values()}
 
 # JSON allows these characters in strings, but some programs split lines at them.
@@ -55,7 +60,7 @@ def read_sentences(
     offsets: bool = False,
     id_prefix: str = "",
 ) -> Iterator[Sentence]:
-    """Stream the sentences of a file in any format, for a caller that has the option `input=`.
+    """Stream the sentences of a file in any format. Errors advise the user to name the format with `input=`.
 
     Args:
         path: The file, or `-` for standard input.
@@ -72,7 +77,7 @@ def read_sentences(
 
         pieces: Iterable[str | None] = read_text(path, encoding)
         if is_stream(path):
-            pieces = in_background(pieces, 100)
+            pieces = in_background(pieces, _LINES_READ_AHEAD)  # This yields None whenever the pipe pauses.
         by_line = kind == "lines"
         sentences = split_text(
             pieces, tokenizer(), source=source, by_line=by_line, offsets=offsets, id_prefix=id_prefix
@@ -131,6 +136,7 @@ def _naming_the_option(sentences: Iterator[Sentence], kind: InputFormat) -> Iter
 
 
 def _with_confidence_in_misc(sentence: Sentence) -> Sentence:
+    """Return the sentence with its confidences, if it has any, written to MISC, as in `UposConf=0.998`."""
     if not sentence.words[0].confidence:
         return sentence
     result = sentence.copy()

@@ -7,10 +7,12 @@ from udpipe_future.treebank.sentence import Word
 MAX_SENTENCE_WORDS = 5000  # The memory for arc scores grows with the square of this.
 MAX_FORM_CHARACTERS = 5000
 MAX_SENTENCE_CHARACTERS = 100_000  # This counts all forms, since the character encoder has states for each character.
-# These two count a sentence's lines in CoNLL-U, comments included. They end the reading of a file without blank lines.
+# A *block* is all of a sentence's lines in CoNLL-U, comments included. Without these two limits, a large file that
+# has no blank lines would be read into memory as one sentence.
 MAX_BLOCK_LINES = 20_000
 MAX_BLOCK_CHARACTERS = 5_000_000
-# MISC records a run of white space up to this length. One before and one after a sentence still fit in a block.
+# MISC records a *gap*, which is a run of white space in raw text, up to this length. Escaping doubles its length, and
+# a gap before a sentence and one after it then still fit in a block.
 MAX_GAP_CHARACTERS = 1_000_000
 
 

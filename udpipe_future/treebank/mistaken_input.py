@@ -1,4 +1,7 @@
-"""Refusing input that was given as text but is something else. Any characters would pass for words."""
+"""Refusing input that was given as text but is something else, such as CoNLL-U.
+
+A tokenizer accepts any characters, so without this check the mistake would silently give nonsense.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,11 +9,14 @@ from typing import TypeVar
 
 from udpipe_future.support.errors import InputError
 
+# A piece is a line or a part of a long line. Some callers also pass None, which says that a pipe has paused.
 Piece = TypeVar("Piece", str, str | None)
 
+# The checking ends at the first line of this many characters that is not a comment. Shorter lines prove too little.
 _SHORTEST_TELLING_LINE = 10
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\ufeff]")
-# These are the ten columns of a word. Prose and tables of numbers have no such HEAD and DEPS.
+# This matches a word's line in CoNLL-U: an ID, five columns, HEAD, DEPREL, DEPS, and the tab before MISC. Checking
+# HEAD and DEPS keeps prose and tables of numbers from matching.
 _CONLLU_ROW = re.compile(r"[0-9][-.0-9]*\t([^\t]*\t){5}([0-9]*|_)\t[^\t]*\t(_?|[0-9.]+:[a-z][^\t]*)\t")
 
 
@@ -45,7 +51,9 @@ def _is_utf16(line: str) -> bool:
     """Tell whether every other character is a control, as the high bytes of most alphabets are in UTF-16."""
     low_bytes = line[::2]
     high_bytes = line[1::2]
+    # Fewer than four visible characters could alternate with controls by chance.
     if len(_VISIBLE.findall(low_bytes)) < 4 or _VISIBLE.search(high_bytes):
         return False
-    # The high byte of typographic quotes is a space, and that of Devanagari is a tab.
+    # Text such as "a b c d" has white space in every other place too. We allow some of it, because the high byte of
+    # typographic quotes is a space, and that of Devanagari is a tab.
     return not high_bytes.isspace() and high_bytes.count(" ") < len(high_bytes) / 2

@@ -1,5 +1,6 @@
-"""Converting sentences to the objects of `ufal.udpipe`, for its tokenizer's trainer and its output formats.
+"""Converting sentences to the objects of `ufal.udpipe`, the native (C++) library of UDPipe 1.
 
+We need those objects to train its tokenizer, and to write the server's output formats.
 The library cuts text off at a NUL and can loop forever on a carriage return, so we replace both.
 """
 

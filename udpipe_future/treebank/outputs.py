@@ -1,4 +1,7 @@
-"""The table of the network's outputs. Whatever differs between two outputs is stated here, in their rows."""
+"""The network's outputs: the six CoNLL-U columns that a model can predict.
+
+Each `Output` states what is particular to its column, so that other code can treat all of them alike.
+"""
 
 import itertools
 import operator
@@ -13,7 +16,7 @@ from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
 class Output:
     """One thing that a model predicts for every word."""
 
-    name: str  # The original's name, which the hyperparameter `tags` and a model's files use.
+    name: str  # Its name in the original UDPipe, which the hyperparameter `tags` and a model's files use.
     column: str  # The attribute of `Word` that holds the value. It is also the key in `Word.confidence`.
     confidence_key: str  # The attribute of MISC that holds the probability of a predicted value.
     metric: str  # The CoNLL 2018 metric that scores it.
@@ -41,7 +44,10 @@ class Output:
         return bool(self.read(word) == self.blank)
 
     def is_gap(self, word: Word) -> bool:
-        """Tell whether the value is unknown in partial annotation. A word with UPOS may really have no features."""
+        """Tell whether a `_` stands for an unknown value, in data that is only partly annotated.
+
+        The exception is the FEATS of a word that has a UPOS, since such a word may really have no features.
+        """
         return self.is_blank(word) and not (self is FEATS and word.upos != EMPTY)
 
 

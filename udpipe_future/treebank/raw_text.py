@@ -1,7 +1,8 @@
 """Turning raw text into a stream of sentences, in bounded memory and with its white space recorded.
 
-A gap is a run of white space and control characters. It belongs to the sentence before it, or to the one after it
-if the tokenizer has already finished that one.
+The text arrives in *pieces*, which are lines or parts of long lines. A *gap* is a run of white space and control
+characters. A gap between two sentences is recorded in the MISC of the earlier sentence. If that sentence has been
+tokenized before the gap arrives, the later sentence records the gap.
 """
 
 import io
@@ -19,6 +20,8 @@ from udpipe_future.treebank.spacing import space_attributes
 from udpipe_future.treebank.tokenizer import GAP_CHARACTERS, Token, Tokenizer
 
 BLOCK_CHARACTERS = 20_000  # A longer paragraph is tokenized in blocks.
+# Where each line is a sentence, a line with more words is still split, to stay well below the limit for a sentence.
+_MAX_LINE_WORDS = MAX_SENTENCE_WORDS // 5
 _GAPS = re.compile(f"[{GAP_CHARACTERS}]+")
 
 
@@ -31,7 +34,7 @@ class _Passage:
     line: int
     tokens: list[Token]  # Their positions count from the start of `text`.
     starts_paragraph: bool
-    long_gap: str  # This stands before `text`, and the tokenizer has not seen it.
+    long_gap: str  # A gap that overflowed the buffer. It stands before `text`, and the tokenizer never saw it.
     ends_input: bool = False
 
 
@@ -83,7 +86,7 @@ class _Splitter:
         self._starts_paragraph = True
 
     def split(self, pieces: Iterable[str | None]) -> Iterator[_Passage]:
-        """Yield the passages. The latest one waits, because it gets the gap at the end of the input."""
+        """Yield the passages. The latest is held back, since the gap at the end of the input may belong to it."""
         waiting: list[_Passage] = []
         line_is_blank = True
         has_words = False
@@ -106,7 +109,8 @@ class _Splitter:
                 yield from waiting[:-1]
                 waiting = waiting[-1:]
             elif is_full:
-                # One character stays for the tokenizer, and one past the limit shows that the gap is too long.
+                # The buffer is all white space, so we move it out, except for one character. We keep one character
+                # more than MISC can record, so that `spacing.py` notices when a gap is too long.
                 self._long_gap = (self._long_gap + self._remove(len(self._buffer) - 1))[: MAX_GAP_CHARACTERS + 1]
             if ends_line:
                 self._starts_paragraph |= line_is_blank
@@ -118,14 +122,15 @@ class _Splitter:
         yield from waiting
 
     def _tokenize(self, is_complete: bool) -> list[_Passage]:
-        """Take sentences out of the buffer. Unless it is complete, the last one stays, since it may go on."""
+        """Take the sentences out of the buffer. Unless `is_complete`, the last one stays, since it may go on."""
         sentences = self._tokenizer.split(self._buffer)
         if self._by_line:
             line = [token for sentence in sentences for token in sentence]
-            sentences = list(chunks(line, lambda token: len(token.words) or 1, MAX_SENTENCE_WORDS // 5))
+            sentences = list(chunks(line, lambda token: len(token.words) or 1, _MAX_LINE_WORDS))
         ends = [*(tokens[0].start for tokens in sentences[1:]), len(self._buffer)]
         if sentences and not is_complete:
             last = sentences[-1]
+            # The last sentence waits for more text, unless it has already grown to two blocks.
             if len(self._buffer) - last[0].start < 2 * BLOCK_CHARACTERS:
                 sentences.pop()
             elif last[-1].end == len(self._buffer):  # An endless sentence ends here, but its last token may go on.

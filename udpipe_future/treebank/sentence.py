@@ -87,7 +87,7 @@ def with_attributes(misc: str, attributes: Mapping[str, str]) -> str:
 
 
 def opening_comments(id_prefix: str, number: int, starts_paragraph: bool) -> list[tuple[int, str]]:
-    """Return the comments with which UDPipe opens the sentence of this number, as `Sentence.other_lines`."""
+    """Return the comments that UDPipe writes before the sentence of this number, as `Sentence.other_lines`."""
     comments = ["# newdoc"] if number == 1 else []
     if starts_paragraph:
         comments.append("# newpar")
@@ -100,8 +100,8 @@ class Sentence:
 
     Attributes:
         words: The syntactic words, in order. The word whose `id` is 1 is `words[0]`.
-        other_lines: The comments, multiword tokens and empty nodes as they were written, each in a pair after the
-            number of words that come before it.
+        other_lines: The comments, multiword tokens and empty nodes as they were written. Each is a pair of the
+            number of words before the line, and the line itself.
         variant: The treebank whose conventions a model of several treebanks follows. In a file, it comes from the
             last comment `# variant = NAME` at or before this sentence.
         source: The name of the input, for error messages.

@@ -1,4 +1,8 @@
-"""UDPipe's MISC attributes for white space, from which a text can be rebuilt exactly."""
+"""UDPipe's MISC attributes for white space, from which a text can be rebuilt exactly.
+
+The attributes are `SpacesBefore`, `SpacesInToken` and `SpacesAfter`, beside UD's `SpaceAfter=No`. A token that has
+none of them is followed by one space. A *gap* is a run of white space and control characters.
+"""
 
 import logging
 import re
@@ -10,14 +14,17 @@ from udpipe_future.treebank.tokenizer import GAP_CHARACTERS
 
 log = logging.getLogger(__name__)
 
-_KEPT_OF_A_LONG_GAP = 1000
+_KEPT_OF_A_LONG_GAP = 1000  # A gap that is too long for MISC is cut to this many characters.
 _NEEDS_ESCAPE = re.compile(rf"[{GAP_CHARACTERS}|\\]")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 
 
 def space_attributes(before: str, written: str, form: str, after: str) -> dict[str, str]:
-    """Return the attributes that record the white space before, inside and after a token."""
+    """Return the attributes that record the white space before, inside and after a token.
+
+    `written` is the token as it stands in the text, and `form` is the same with one space for each gap inside it.
+    """
     attributes = {}
     if before:
         attributes["SpacesBefore"] = _escape(before)
@@ -36,6 +43,7 @@ def original_text(sentences: Iterable[Sentence]) -> str:
     for sentence in sentences:
         multiword = sentence.multiword_tokens()
         for form, words in sentence.tokens():
+            # A multiword token has the attributes in the MISC of its own line, and not in that of its words.
             misc = multiword[words[0].id][2] if words[0].id in multiword else words[0].misc
             values = {key: _unescape(value) for key, value in attributes_of(misc).items()}
             after = values.get("SpacesAfter", "" if values.get("SpaceAfter") == "No" else " ")

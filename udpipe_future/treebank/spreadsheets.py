@@ -1,21 +1,27 @@
-"""Undoing the quotes that a spreadsheet puts around cells when it saves CoNLL-U or vertical text."""
+"""Undoing the quotes that a spreadsheet puts around cells when it saves CoNLL-U or vertical text.
+
+Vertical text has one word on each line. A spreadsheet saves the word `"` as four quotes in a row, and may put quotes
+around other cells too. A real word can be in quotes as well, so we unquote a file only after a line has proved that a
+spreadsheet saved it.
+"""
 
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-# Such a line proves that a spreadsheet saved the file. In CoNLL-U, no comment, ID or FEATS starts with a quote.
+# In CoNLL-U, the proof is a comment, an ID or a FEATS that starts with a quote, as no real one does.
 QUOTED_CONLLU = re.compile(r'"#|"[0-9]|[^\t#]*\t(?:[^\t]*\t){4}"[^\t]*=')
-# In vertical text, the word is a quoted quote or comma, or the next column is quoted too.
+# In vertical text, the proof is a quote or a comma in quotes, or a quoted word whose next column is quoted too.
 QUOTED_VERTICAL = re.compile(r'"(?:""|,)"(?:\t|$)|"[^\t"]+"\t"')
+# This matches a whole cell in quotes. A quote inside the cell is doubled.
 _QUOTED_CELL = re.compile(r'(?<![^\t\ufeff])"((?:[^"\t]|"")+)"(?![^\t\n])')
-_MAX_WAITING_LINES = 200
+_MAX_WAITING_LINES = 200  # We hold back at most this many lines, even if their sentence goes on.
 
 
 def without_cell_quotes(lines: Iterable[str], proof: re.Pattern[str]) -> Iterator[str]:
     """Yield the lines, unquoted from the first sentence in which a line matches `proof`.
 
-    A word may really be in quotes, so such a line waits for the rest of its sentence to tell.
+    A line with a quote is held back until its sentence ends, since the proof may come later in the sentence.
     """
     lines = iter(lines)
     waiting: list[str] = []

@@ -12,10 +12,13 @@ from udpipe_future.treebank.arcs import lay_out_arcs
 # All sizes are in pixels.
 LEVEL_HEIGHT = 22
 LINE_HEIGHT = 17
-LETTER_WIDTH = 8
+LETTER_WIDTH = 8  # This is an estimate, since the viewer chooses the font.
 WORD_SPACING = 20
-PLAIN = "currentColor"
-MARKED = "#d1242f"
+CORNER_RADIUS = 8
+HEAD_OFFSET = 6  # An arc starts this far from its head's centre, clear of the arrow that ends there.
+
+PLAIN = "currentColor"  # This is the colour of the surrounding text.
+MARKED = "#d1242f"  # This is red.
 SHOWN_COLUMNS = ("form", "upos", "lemma")
 TOOLTIP_COLUMNS = ("xpos", "feats")  # These are too long to show. If one is marked, its name stands under the word.
 
@@ -37,7 +40,8 @@ class Tree(NamedTuple):
 
     words: Sequence[DrawnWord]
     marks: Collection[tuple[int, str]] = ()  # Each is a word's index and a column, whose value is drawn in red.
-    slots: Sequence[int] | None = None  # Words of two trees that have the same slot are drawn above each other.
+    # A slot is a word's horizontal position, from 0. Words of two trees in the same slot are drawn above each other.
+    slots: Sequence[int] | None = None
 
 
 def tree_html(words: Sequence[DrawnWord]) -> str:
@@ -79,7 +83,8 @@ class _Drawing:
         self._tree = tree
         self._centres = centres
         self._arcs = lay_out_arcs([word.head for word in tree.words])
-        self._levels = max((arc.level for arc in self._arcs), default=0) + 1
+        self._levels = max((arc.level for arc in self._arcs), default=0) + 1  # The root's arrow takes one more level.
+        # The fractions leave room for the topmost label, and for a small line that names the marked hidden columns.
         arcs_height = (self._levels + 0.8) * LEVEL_HEIGHT
         text_height = (len(SHOWN_COLUMNS) + 1.1) * LINE_HEIGHT
         self.height = arcs_height + text_height
@@ -105,12 +110,14 @@ class _Drawing:
         for arc in self._arcs:
             end = self._centres[arc.dependent]
             side = 1 if end > self._centres[arc.head] else -1
-            start = self._centres[arc.head] + 6 * side
+            start = self._centres[arc.head] + HEAD_OFFSET * side
             y = self._height_of(arc.level)
-            bend = 8 * self._away
+            bend = CORNER_RADIUS * self._away
+            turn = CORNER_RADIUS * side
+            # The path leaves the head vertically (V), rounds a corner (q), runs level (H), and turns to the dependent.
             path = (
-                f"M{start:g} {self._base:g}V{y - bend:g}q0 {bend} {8 * side} {bend}"
-                f"H{end - 8 * side:g}q{8 * side} 0 {8 * side} {-bend}V{self._base:g}"
+                f"M{start:g} {self._base:g}V{y - bend:g}q0 {bend} {turn} {bend}"
+                f"H{end - turn:g}q{turn} 0 {turn} {-bend}V{self._base:g}"
             )
             yield self._arrow(arc.dependent, path, (start + end) / 2, y)
         for index, word in enumerate(self._tree.words):
@@ -122,11 +129,13 @@ class _Drawing:
         """Return the line along `path`, its arrowhead at the word of this index, and the relation's label."""
         colour = self._colour(index, "head")
         label = self._tree.words[index].deprel
+        # The label lies on the outer side of the line. Text is placed by its baseline, so below it needs its height.
+        label_y = y + (11 if self._away > 0 else -3)
         label_colour = MARKED if colour == MARKED else self._colour(index, "deprel")
         return (
             f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{2 if colour == MARKED else 1}"/>'
             f'<path d="M{self._centres[index]:g} {self._base:g}l-3 {7 * self._away}h6z" fill="{colour}"/>'
-        ) + _text(label_x, y + (11 if self._away > 0 else -3), label, label_colour, 'font-size="11"')
+        ) + _text(label_x, label_y, label, label_colour, 'font-size="11"')
 
     def _height_of(self, level: int) -> float:
         return self._base + self._away * level * LEVEL_HEIGHT
@@ -153,5 +162,6 @@ def _width(text: str) -> float:
 
 
 def _reads_right_to_left(words: Sequence[DrawnWord]) -> bool:
+    """Tell whether letters of right-to-left scripts (Unicode's classes R and AL) outnumber left-to-right ones (L)."""
     classes = [unicodedata.bidirectional(character) for word in words for character in word.form]
     return classes.count("R") + classes.count("AL") > classes.count("L")

@@ -22,7 +22,8 @@ from udpipe_future.treebank.sentence import Sentence, nfc
 # A gap between words consists of white space and control characters. Inside a FORM, a gap becomes one space.
 GAP_CHARACTERS = r"\s\x00-\x1f\x7f-\x9f\ufeff"
 _GAP = re.compile(f"[{GAP_CHARACTERS}]")
-# A character that the library sees stands for at most this many in the user's text, such as a letter and its accents.
+# The library sees the text in Unicode's NFC, which joins a letter and its accents into one character. We join at most
+# this many of the user's characters into one, so a token of `_MAX_TOKEN_CHARACTERS` always fits in a FORM.
 _MAX_CLUSTER_CHARACTERS = 4
 _MAX_TOKEN_CHARACTERS = MAX_FORM_CHARACTERS // _MAX_CLUSTER_CHARACTERS
 
@@ -53,6 +54,7 @@ class Tokenizer:
     def split(self, text: str) -> list[list[Token]]:
         """Return the sentences of one paragraph. Every character outside a gap is in exactly one token."""
         cleaned, places = _composed(_GAP.sub(" ", text))
+        # With these options, the library gives each token's position, and leaves recording white space to us.
         tokenizer = self._new("ranges;normalized_spaces")
         found = ufal.udpipe.Sentence()
         tokenizer.setText(cleaned)
@@ -67,6 +69,7 @@ def train_tokenizer(train: Sequence[Sentence], dev: Sequence[Sentence], options:
     """Train a tokenizer with UDPipe 1's options, and return the content of its model file."""
     error = ufal.udpipe.ProcessingError()
     nothing = ufal.udpipe.Trainer.NONE  # We train neither its tagger nor its parser.
+    # "morphodita_parsito" is the library's name for its type of model, even if that has only a tokenizer.
     data = ufal.udpipe.Trainer.train(
         "morphodita_parsito", _native(train), _native(dev), options, nothing, nothing, error
     )
@@ -88,7 +91,10 @@ def _tokens(found: ufal.udpipe.Sentence) -> Iterator[Token]:
 
 
 def _placed(token: Token, cleaned: str, places: Sequence[int]) -> Iterator[Token]:
-    """Yield the token at its position in the user's text, without outer spaces, and in pieces if it is too long."""
+    """Yield the token at its position in the user's text, without outer spaces, and in pieces if it is too long.
+
+    `cleaned` is the text that the library saw, and `places` maps each position in it to one in the user's text.
+    """
     for start in range(token.start, token.end, _MAX_TOKEN_CHARACTERS):
         piece = cleaned[start : min(start + _MAX_TOKEN_CHARACTERS, token.end)]
         first = places[start + len(piece) - len(piece.lstrip())]

@@ -1,4 +1,8 @@
-"""Text that is already split into words: horizontal and vertical files, and lists in Python."""
+"""Text that is already split into words: horizontal and vertical files, and lists in Python.
+
+A *horizontal* file has a sentence on each line, with spaces between its words. A *vertical* file has a word on each
+line, and a blank line after each sentence.
+"""
 
 import itertools
 import re
@@ -12,10 +16,11 @@ from udpipe_future.treebank.mistaken_input import checked_as_text
 from udpipe_future.treebank.sentence import Sentence, opening_comments
 from udpipe_future.treebank.spreadsheets import QUOTED_VERTICAL, without_cell_quotes
 
-_NOT_IN_A_FORM = re.compile("[\t\r\n\ud800-\udfff]")
+_NOT_IN_A_FORM = re.compile("[\t\r\n\ud800-\udfff]")  # The range is that of surrogates, which UTF-8 cannot encode.
 _LETTERS = re.compile(r"[^\W\d_]{2}\S*")  # This counts words, but not numbers or the initials in "s. r. o.".
+# This is final punctuation, which closing quotes or brackets may follow.
 _SENTENCE_END = re.compile(r"[.!?…।؟]\W*$")
-_UNSPACED_SENTENCE = re.compile(r"\w\w[。！？]")
+_UNSPACED_SENTENCE = re.compile(r"\w\w[。！？]")  # This ends a sentence in Chinese or Japanese.
 
 
 def parse_word_lists(
@@ -29,7 +34,7 @@ def parse_word_lists(
     # Joining files with `cat` leaves byte order marks in the middle.
     lines = (line.removeprefix(BYTE_ORDER_MARK) for line in checked_as_text(lines, source))
     parse = _horizontal if kind == "horizontal" else _vertical
-    next_line = 0  # A sentence that starts after this line has a further blank line before it.
+    next_line = 0  # The next sentence is expected on this line. If it comes later, it starts a paragraph.
     for number, (line, forms) in enumerate(parse(lines), 1):
         sentence = sentence_of(forms, f"{id_prefix}{number}", source, line)
         if udpipe_comments:
@@ -39,9 +44,10 @@ def parse_word_lists(
 
 
 def sentences_of(items: Any) -> list[Sentence]:
-    """Return the sentences that a Python user means by anything but a string.
+    """Return the sentences of a pipeline's input, for any input other than raw text.
 
-    That is a `Sentence`, the words of one sentence, or an iterable of sentences, each as words or as a `Sentence`.
+    The input is a `Sentence`, the words of one sentence, or an iterable of sentences, each as words or as a
+    `Sentence`.
     """
     items = [items] if isinstance(items, Sentence) else _as_list(items, "a text, a list of words or sentences")
     if strings := [item for item in items if isinstance(item, str)]:
@@ -105,7 +111,10 @@ def _vertical(lines: Iterable[str]) -> Iterator[tuple[int, Sequence[str]]]:
 
 
 def _as_list(items: Any, expected: str) -> list[Any]:
-    """Return the items. Refuse what has none, and what yields its bytes, keys or column names in their place."""
+    """Return the items as a list, or raise an error that says what was `expected`.
+
+    We also refuse bytes, mappings, sets and data frames, since iterating over them does not give words in order.
+    """
     is_table = hasattr(items, "columns")
     if is_table or isinstance(items, bytes | bytearray | Mapping | Set) or not isinstance(items, Iterable):
         found = repr(items) if isinstance(items, float | None) else type(items).__name__
@@ -116,7 +125,9 @@ def _as_list(items: Any, expected: str) -> list[Any]:
 def _are_texts(strings: Sequence[str]) -> bool:
     """Tell texts from words, which may have spaces too, as "New York", "et al." and many Vietnamese words do.
 
-    One string that is clearly a sentence decides. Strings that could be either must be the majority.
+    The strings are texts if one of them is clearly a sentence, or if most of them are doubtful. The thresholds are
+    rules of thumb: a clear sentence has 8 words, or 3 and final punctuation. A doubtful string has 3 parts between
+    spaces, or 2 and final punctuation.
     """
     doubtful = 0
     for string in strings:
