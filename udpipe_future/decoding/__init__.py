@@ -1,1 +1,1 @@
-"""From scores to tags, lemmas and one tree."""
+"""Turns the network's scores into tags, lemmas and a dependency tree for each sentence. Read `decoder.py` first."""

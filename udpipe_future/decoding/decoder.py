@@ -1,4 +1,10 @@
-"""Choosing the words' tags, lemmas, heads and relations from the network's log-probabilities."""
+"""Choosing the words' tags, lemmas, heads and relations from the network's log-probabilities.
+
+`pipeline/batch.py` calls the `Decoder` for each batch. The axis `words` runs over all words of the batch, sentence
+after sentence, and a *row* is an index along that axis. An *output* is a column that the network predicts, such as
+UPOS. A *given* value is one that the input already has, and that must be kept. "The original" is the authors' own
+code, which is UDPipe-Future or its successor UDPipe 2.
+"""
 
 import functools
 import math
@@ -18,7 +24,9 @@ from udpipe_future.treebank.sentence import EMPTY, Word, nfc
 
 ROOT_RELATION = "root"
 UNSPECIFIED_RELATION = "dep"
-PENALTY = 1e5  # It outweighs any log-probabilities. Being finite, it gives way where no other choice remains.
+# This is subtracted from the score of an unwanted choice, and outweighs any log-probabilities. Unlike -∞, it still lets
+# the best unwanted choice win if no other choice remains.
+PENALTY = 1e5
 
 
 def average(log_probs: Sequence[Floats]) -> Floats:
@@ -31,7 +39,7 @@ def average(log_probs: Sequence[Floats]) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class Decoder:
-    """It writes values into words, but only where they have none.
+    """Writes the best values into words, but only where they have no value yet.
 
     If the words have dictionaries as their `confidence`, the probability of each value is put there.
     """
@@ -40,7 +48,9 @@ class Decoder:
     single_root: bool = True
     consistent_feats: NDArray[np.bool_] | None = None  # [UPOS, FEATS] is true for the pairs that UD allows.
     original: bool = False  # Make the original's choices, even where they give invalid annotation.
-    empty_lemmas: bool = False  # If a rule leaves nothing, UDPipe-Future writes an empty lemma, and UDPipe 2 the form.
+    # This matters only with `original`. If a lemma rule deletes the whole form, UDPipe-Future writes an empty lemma
+    # (True), while UDPipe 2 writes the form (False).
+    empty_lemmas: bool = False
 
     def tags(self, words: Sequence[Word], output: Output, log_probs: Floats, settled: Collection[int] = ()) -> None:
         """Decode an output of the tagger from [words, classes]. UPOS must be decoded before FEATS.
@@ -56,10 +66,12 @@ class Decoder:
     def heads(self, words: Sequence[Word], lengths: Ints, log_probs: Floats) -> None:
         """Decode the tree of each sentence from [words, 1 + longest]. The heads that are given must allow a tree.
 
+        Column 0 scores the root as a word's head, and column n scores the nth word of its sentence.
         `words` are those of consecutive sentences, which have the given `lengths`.
         """
         scores = log_probs.astype(np.float64)
         starts = lengths.cumsum() - lengths
+        # This maps the row of each word whose head is already decided to that head.
         fixed = {row: head for row, head in enumerate(HEAD.read_all(words)) if head is not None}
         if self.original and self.single_root:  # The original picks the root before the rest of the tree.
             for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
@@ -68,7 +80,7 @@ class Decoder:
         if self._root_relations.any():  # A given relation says whether its word is the root.
             for row in _filled_rows(DEPREL, words):
                 scores[row, 0] += PENALTY if _is_root(words[row].deprel) else -PENALTY
-        scores[list(fixed)] = -np.inf
+        scores[list(fixed)] = -np.inf  # Each of those words is left with its one head as the only candidate.
         scores[list(fixed), list(fixed.values())] = 0
         heads = best_trees(scores, lengths, self.single_root).tolist()
         self._write(words, HEAD, heads, heads, log_probs)
@@ -79,6 +91,7 @@ class Decoder:
         if not self.original:
             scores[:, [value == EMPTY for value in self.vocabularies.classes[DEPREL.name].values]] = -np.inf
             if self._root_relations.any():  # Schemes other than UD's, such as Prague's, have no relation `root`.
+                # The relation `root` is allowed exactly for the words whose head is the root.
                 depends_on_root = np.array([word.head == 0 for word in words])
                 scores[depends_on_root[:, None] != self._root_relations] = -np.inf
         self._write_best(words, DEPREL, scores, log_probs)
@@ -89,7 +102,7 @@ class Decoder:
         return np.array([_is_root(value) for value in self.vocabularies.classes[DEPREL.name].values])
 
     def _without_reserved(self, log_probs: Floats) -> Floats:
-        """Return a copy in which classes such as `<unk>` cannot win. The original lets them."""
+        """Return a copy in which the classes `<pad>`, `<unk>` and `<root>` cannot win. The original lets them."""
         scores = log_probs.copy()
         if not self.original:
             scores[:, : len(RESERVED)] = -np.inf
@@ -103,16 +116,18 @@ class Decoder:
         best = scores.argmax(axis=1)
         ids = best.tolist()
         values = [classes.values[number] for number in ids]
-        if output is LEMMAS:
+        if output is LEMMAS:  # Its classes are rules that edit a form into its lemma; see `features/lemma_rules.py`.
             forms = [word.form for word in words]
+            # An empty string leaves the word to `_other_lemma`, which handles all words in the original's decoding.
             values = [""] * len(words) if self.original else list(map(_fitting_lemma, values, forms))
             for row in [row for row, lemma in enumerate(values) if not lemma]:
                 ids[row], values[row] = self._other_lemma(nfc(forms[row]), ids[row], scores[row])
         else:
-            # The training data may have had no class that can stand here.
+            # If every class is forbidden for a word, because the training data had no fitting one, it gets a default.
             for row in np.flatnonzero(scores[np.arange(len(words)), best] == -np.inf).tolist():
                 relation = ROOT_RELATION if words[row].head == 0 else UNSPECIFIED_RELATION
                 values[row] = relation if output is DEPREL else EMPTY
+        # Given values are kept. Their ids are looked up so that they too get a confidence.
         for row in (*_filled_rows(output, words), *settled):
             ids[row] = classes.id(self.vocabularies.class_of(words[row], output))
             values[row] = output.read(words[row])
@@ -129,9 +144,10 @@ class Decoder:
                 word.confidence[output.column] = math.exp(log_prob)
 
     def _other_lemma(self, form: str, best: int, scores: Floats) -> tuple[int, str]:
-        """Return a rule and its lemma, in the original's decoding or where the best rule does not fit the form.
+        """Return the id of a lemma rule and the lemma that it gives. `best` is the best rule in `scores` [classes].
 
-        We then take the best rule that does fit. If there is none, the form is the lemma.
+        The original's decoding applies the best rule, whether or not it fits the form. Our decoding comes here only if
+        that rule does not fit, and takes the best rule that does. If there is none, the form is the lemma.
         """
         rules = self.vocabularies.classes[LEMMAS.name].values
         if self.original:

@@ -1,4 +1,8 @@
-"""Reranking heads: an arc is more likely to be right if the network is sure which relation it has."""
+"""Reranking heads: an arc is more likely to be right if the network is sure which relation it has.
+
+This step is not in the paper. `pipeline/batch.py` applies it before the tree is decoded, and only for the models that
+read a pretrained encoder's attention.
+"""
 
 from collections.abc import Callable
 
@@ -13,13 +17,13 @@ def reranked(arcs: Floats, label: Callable[[Ints], Floats], count: int, weight: 
     Args:
         arcs: The log-probabilities [words, candidates] of each word's heads.
         label: It takes a head for each word, and returns the log-probabilities [words, relations] of those arcs.
-        count: So many of each word's best heads are labelled. The other heads count as the least certain of
-            these, so that none of them moves up.
+        count: This many of each word's best heads are labelled. Every other head gets the lowest of the labelled
+            heads' additions, so that it cannot overtake any of them.
         weight: The weight of the relation's log-probability.
     """
     words = np.arange(len(arcs))
     untried = arcs.copy()
-    tried = []
+    tried = []  # Each item has a head for each word, and the log-probability of that arc's best relation.
     for _ in range(count):
         heads = untried.argmax(axis=1)
         untried[words, heads] = -np.inf
@@ -28,6 +32,7 @@ def reranked(arcs: Floats, label: Callable[[Ints], Floats], count: int, weight: 
     for heads, certainty in tried:
         scores[words, heads] = arcs[words, heads] + weight * certainty
     scores -= scores.max(axis=1, keepdims=True)
-    # Unlike `sum`, a running sum rounds the same with any amount of padding, so the batch does not matter.
+    # This is a log-softmax. Its total is the end of a running sum, which, unlike `sum`, rounds the same however many
+    # columns of padding follow. So a sentence's result does not depend on the other sentences of its batch.
     result: Floats = scores - np.log(np.exp(scores).cumsum(axis=1)[:, -1:])
     return result

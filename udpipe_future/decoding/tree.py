@@ -1,4 +1,7 @@
-"""Finding the dependency tree with the highest score, by the Chu-Liu-Edmonds algorithm."""
+"""Finding the dependency tree with the highest score, by the Chu-Liu-Edmonds algorithm.
+
+`decoder.py` calls this with the network's scores of arcs. Heads are numbered as in CoNLL-U, with 0 for the root.
+"""
 
 import numpy as np
 
@@ -8,8 +11,9 @@ from udpipe_future.features.arrays import Floats, Ints
 def best_trees(scores: Floats, lengths: Ints, single_root: bool = True) -> Ints:
     """Return the heads [words] of the tree with the highest total score in each of some consecutive sentences.
 
-    `scores` is [words, 1 + longest], in float64, and is overwritten. Candidate 0 is the root. A score of -∞ forbids an
-    arc, as it must past a sentence's end, but some tree must remain possible.
+    `scores` is [words, 1 + longest sentence], in float64, and is overwritten. It has a row for each dependent, sentence
+    after sentence, and a column for each candidate head. A score of -∞ forbids an arc. The columns past a sentence's
+    end must be forbidden, and some tree must remain possible. `lengths` [sentences] counts each sentence's words.
     """
     starts = lengths.cumsum() - lengths
     start_of_word = np.repeat(starts, lengths)
@@ -18,10 +22,11 @@ def best_trees(scores: Floats, lengths: Ints, single_root: bool = True) -> Ints:
     heads: Ints = scores.argmax(axis=1)
 
     # Most often, each word's best head already gives a tree. We check that for all sentences at once.
+    # Here the words of all sentences are numbered from 1, and 0 stands for any root.
     ancestors = np.concatenate([[0], np.where(heads > 0, start_of_word + heads, 0)])
     for _ in range(scores.shape[1].bit_length()):  # Each round doubles the distance that is walked towards the root.
         ancestors = ancestors[ancestors]
-    is_invalid = np.add.reduceat(ancestors[1:], starts) > 0
+    is_invalid = np.add.reduceat(ancestors[1:], starts) > 0  # A word that never reaches the root shows a cycle.
     if single_root:
         is_invalid |= np.add.reduceat(heads == 0, starts) != 1
 
@@ -37,15 +42,16 @@ def _maximum_arborescence(scores: Floats) -> list[int]:
     """Follow the best incoming arcs, contract each cycle into a new node, and finally expand the cycles again.
 
     A node is a word, numbered from 1, or a contracted cycle. This takes O(n²) time and has no recursion, so sentences
-    may be thousands of words long.
+    may be thousands of words long. `scores` is [words, 1 + words], for one sentence, and the result has its heads.
     """
     size = len(scores) + 1
-    # For each node and each candidate head: the score of its best arc from there, less that of its chosen arc.
+    # For each node, this has what its score would change by if it took each candidate head instead of its chosen one.
     losses = dict(enumerate(scores - scores.max(axis=1, keepdims=True), 1))
     chosen_head = [0, *scores.argmax(axis=1).tolist()]
-    words_of = [[word] for word in range(size)]
+    words_of = [[word] for word in range(size)]  # The words within each node.
     node_of = list(range(size))  # The outermost node that holds each word.
-    members_of: dict[int, tuple[list[int], Ints]] = {}  # A cycle's nodes, and which of them each head's arc enters.
+    # For each contracted cycle, this has its member nodes, and the member that the best arc from each head enters.
+    members_of: dict[int, tuple[list[int], Ints]] = {}
     reaches_root = {0}
     for start in range(1, size):
         path: list[int] = []
@@ -69,7 +75,9 @@ def _maximum_arborescence(scores: Floats) -> list[int]:
                 losses[node] = from_outside - from_outside[chosen_head[node]]
         reaches_root.update(path)
 
-    for node in reversed(members_of):  # From the outermost cycle inwards, each hands its arc to the member it enters.
+    # Cycles are expanded from the outermost inwards. The member that a cycle's chosen arc enters takes that arc's head,
+    # which breaks the cycle. The other members keep their heads.
+    for node in reversed(members_of):
         cycle, entered = members_of[node]
         chosen_head[cycle[entered[chosen_head[node]]]] = chosen_head[node]
     return chosen_head[1:size]

@@ -2,6 +2,11 @@
 
 Words are embedded, and pass through recurrent layers that the tagger and the parser share. Each of the two then has
 recurrent layers of its own. The tagger classifies tags and lemma rules; the parser scores arcs and labels them.
+"The original" is the authors' own code. The package's docstring names the axes of the shapes, such as `nodes`.
+
+A word's input joins its learned word embedding (WE), its character-level word embedding (CLE), and the *frozen*
+vectors, which are pretrained and which training does not change: word vectors such as FastText's, and contextual
+vectors such as BERT's. Everything about *pairs* is an optional addition to the paper, which `pairs.py` explains.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -16,7 +21,9 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.outputs import DEPREL, FEATS, HEAD, LEMMAS
 
 Tensor: TypeAlias = keras.KerasTensor
-VECTORS = ("spellings", "states", "pairs")  # One model passes these to the next. All other outputs are logits.
+# One of the `KerasModels` passes these outputs to the next: the CLE of each distinct form, the parser's state of each
+# node, and the state of each pair of nearby words. All other outputs are logits.
+VECTORS = ("spellings", "states", "pairs")
 
 
 class KerasModels(NamedTuple):
@@ -32,7 +39,11 @@ class KerasModels(NamedTuple):
 
 
 def build_models(config: NetworkConfig, sizes: Sizes, matmul: MatMul, stock_cells: tuple[str, ...] = ()) -> KerasModels:
-    """Build the network. The cells named in `stock_cells` run as Keras's own layers, and not in our packed loops."""
+    """Build the network.
+
+    `stock_cells` names the kinds of recurrent cell, "LSTM" or "GRU", that run as Keras's built-in layers on padded
+    batches, as suits a GPU. The other kinds run in the loops of `recurrence.py`, which need no padding.
+    """
     builder = _Builder(config, sizes, matmul, stock_cells)
     character_encoder = builder.character_encoder() if config.cle_dim else None
     scorer = builder.scorer()
@@ -41,7 +52,7 @@ def build_models(config: NetworkConfig, sizes: Sizes, matmul: MatMul, stock_cell
 
 
 class _Builder:
-    """Connects the layers. Stored weights go by the layers' names, so those names must not change."""
+    """Connects the layers. Weights are saved under the names of their layers, so those names must not change."""
 
     def __init__(self, config: NetworkConfig, sizes: Sizes, matmul: MatMul, stock_cells: tuple[str, ...]) -> None:
         self.config = config
@@ -49,7 +60,7 @@ class _Builder:
         self.sizes = sizes
         self.matmul = matmul
         self.stock_cells = stock_cells
-        # Fixed weights are loaded afterwards, so drawing random ones would only take time.
+        # A network for prediction loads its weights afterwards, so drawing random ones would only take time.
         self.initializer = "zeros" if matmul.fixed_weights else "glorot_uniform"
         self.input_dropout = config.dropout * config.input_dropout_share
         self.scorer_inputs: dict[str, Tensor] = {}
@@ -68,7 +79,7 @@ class _Builder:
     def scorer(self) -> keras.Model:
         """Build Figure 1 from the bottom up, as far as the arcs."""
         config = self.config
-        node_counts = self.lengths + 1
+        node_counts = self.lengths + 1  # The artificial root counts too.
         cle = None
         if config.cle_dim:
             spellings = self.scorer_input("spellings", 2 * config.cle_dim)
@@ -89,7 +100,7 @@ class _Builder:
         return keras.Model(self.scorer_inputs, outputs, name="scorer")
 
     def embeddings(self, cle: Tensor | None) -> Tensor:
-        """Join each node's embeddings into [nodes, dim]. The frozen vectors come last."""
+        """Join each node's embeddings into [nodes, dim]. The frozen vectors come last, as `BiRNN` expects."""
         config = self.config
         sizes = self.sizes
         parts = []
@@ -97,7 +108,7 @@ class _Builder:
             parts.append(self.embedding(sizes.forms, config.we_dim, "word_embedding")(self.scorer_input("form_ids")))
         if cle is not None:  # As in the original, WE and CLE are summed if they are equally wide.
             parts = [parts[0] + cle] if config.we_dim == 2 * config.cle_dim else [*parts, cle]
-        if sizes.variants > 1:
+        if sizes.variants > 1:  # A model of several treebanks is told which one, or *variant*, a sentence is from.
             variant_ids = self.scorer_input("variant_ids")
             parts.append(self.embedding(sizes.variants, config.variant_dim, "variant_embedding")(variant_ids))
         if sizes.word_vectors:
@@ -164,6 +175,7 @@ class _Builder:
         heads = self.dense_stack(states, dim, depth, "arc_head")
 
         def project_ends(units: int, name: str) -> list[Tensor]:
+            """Project both ends of the arcs, to [words, units] and [nodes, units]. Both start as zeros."""
             return [
                 layers.Dense(units, kernel_initializer="zeros", matmul=self.matmul, name=f"{name}_{end}")(rows)
                 for end, rows in (("dependent", dependents), ("head", heads))
@@ -181,7 +193,7 @@ class _Builder:
     def labeller(self, state_dim: int) -> keras.Model:
         """Build the model that scores the relation between each word and the head that it is given."""
         dim = self.config.parser_deprel_dim
-        depth = max(1, self.config.parser_layers)
+        depth = max(1, self.config.parser_layers)  # One layer is always needed, to narrow the states to `dim`.
         classes = self.sizes.classes[DEPREL.name]
         inputs = {"states": _input("states", state_dim), "heads": _input("heads"), "lengths": _input("lengths")}
         states, heads, lengths = inputs.values()
@@ -198,7 +210,10 @@ class _Builder:
         return keras.Model(inputs, {DEPREL.name: logits}, name="labeller")
 
     def rnn_stack(self, rows: Tensor, lengths: Tensor, depth: int, name: str, frozen_columns: int = 0) -> Tensor:
-        """Apply recurrent layers, each of which sums its two directions. All but the first are residual."""
+        """Apply recurrent layers, each of which sums its two directions. All but the first are residual.
+
+        The last `frozen_columns` columns of `rows` [rows, dim] are frozen vectors, which need no gradient.
+        """
         for level in range(depth):
             frozen = 0 if level else frozen_columns
             rnn = self.birnn(self.config.rnn_cell, self.config.rnn_cell_dim, f"{name}_rnn_{level}", frozen)
@@ -215,7 +230,7 @@ class _Builder:
         return rows
 
     def birnn(self, cell: str, units: int, name: str, frozen_columns: int = 0) -> layers.BiRNN:
-        """Make a bidirectional recurrent layer."""
+        """Make a bidirectional recurrent layer. A `packed` one runs in our own loops, without padding."""
         packed = cell not in self.stock_cells
         return layers.BiRNN(cell, units, packed, frozen_columns, matmul=self.matmul, name=name)
 
@@ -238,7 +253,7 @@ class _Builder:
 
 
 def _chain(*parts: keras.Model | None) -> keras.Model:
-    """Join the parts into one model. Each reads the outputs of those before it, and the rest from the batch."""
+    """Join the parts into one model. A part's inputs that no earlier part computes become inputs of the whole."""
     inputs: dict[str, Tensor] = {}
     outputs: dict[str, Tensor] = {}
     for model in filter(None, parts):

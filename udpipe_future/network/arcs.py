@@ -1,6 +1,10 @@
-"""The parser's layers, which score arcs and their labels. The package's docstring names the axes.
+"""The parser's layers, which score arcs and their labels. `architecture.py` connects them.
 
-An arc's logits are [words, 1 + longest]: column 0 is for the root, and column n for the sentence's nth word.
+The axis `words` runs over all words of a batch, sentence after sentence. The axis `nodes` also has an artificial root
+before each sentence. `lengths` [sentences] counts each sentence's words, and `longest` is the largest of these counts.
+
+The logits of arcs are [words, 1 + longest]. Each dependent has a row, in which column 0 scores the root as its head,
+and column n scores the nth word of its sentence.
 """
 
 import math
@@ -27,7 +31,7 @@ class HeadStates(keras.layers.Layer):
 class _Biaffine(MatMulLayer):
     """The base of layers that compute (dependent + bias) · kernel · (head + bias), after Dozat and Manning 2017."""
 
-    classes = 1  # Each class has a square kernel, and these lie side by side.
+    classes = 1  # Each class has a matrix [dim, dim]. The kernel holds these matrices side by side.
 
     def build(self, dependents_shape: tuple[None, int]) -> None:
         """Create the two biases [dim] and the kernel [dim, classes × dim]."""
@@ -43,12 +47,13 @@ class _Biaffine(MatMulLayer):
 
 @serializable
 class BiaffineArcs(_Biaffine):
-    """Scores every node of a sentence as the head of every word. As in the original, a word may head itself."""
+    """Scores every node of a sentence as the head of every word. As in UDPipe, that includes the word itself."""
 
     def call(self, dependents: Tensor, heads: Tensor, lengths: Tensor) -> Tensor:
         """Turn [words, dim] and [nodes, dim] into logits [words, 1 + longest], which are -∞ past a sentence's end."""
         candidates = pad(heads + self.head_bias, lengths + 1)  # [sentences, 1 + longest, dim]
         projected = pad(self.project(dependents), lengths)  # [sentences, longest, dim]
+        # `round_up` may add further padding, so that TensorFlow meets few distinct shapes. The last line cuts it off.
         logits = tf.matmul(self.matmul.round_up(projected, 2), self.matmul.round_up(candidates, 2), transpose_b=True)
         sentence, _ = coordinates(lengths)
         exists = tf.sequence_mask(tf.gather(lengths + 1, sentence))  # [words, 1 + longest]
@@ -83,11 +88,13 @@ class ArcDistances(keras.layers.Layer):
         candidates = tf.range(tf.shape(logits)[1])
         distances = candidates - 1 - tf.range(tf.reduce_max(lengths))[:, None]  # [longest, 1 + longest]
         buckets = tf.raw_ops.Bucketize(input=distances, boundaries=self.ranges)
+        # An arc from the root has no length, so it gets the last bucket.
         buckets = tf.gather(tf.where(candidates == 0, num_buckets - 1, buckets), position)  # [words, 1 + longest]
         words = tf.range(tf.size(sentence))[:, None]
+        # This is each candidate's row in `heads`. Past a sentence's end any row will do, since the logit is -∞ there.
         nodes = tf.gather(starts_of(lengths + 1)[:, None] + tf.minimum(candidates, lengths[:, None]), sentence)
         for scores, rows in ((dependents, words), (heads, nodes)):
-            logits += take(tf.reshape(scores, [-1]), rows * num_buckets + buckets)
+            logits += take(tf.reshape(scores, [-1]), rows * num_buckets + buckets)  # This is `scores[rows, buckets]`.
         return logits
 
     def compute_output_shape(self, logits_shape: Shape) -> Shape:
@@ -97,7 +104,10 @@ class ArcDistances(keras.layers.Layer):
 
 @tf.custom_gradient
 def _matvec(matrices: Tensor, vectors: Tensor) -> tuple[Tensor, object]:
-    """Multiply [words, classes, dim] by [words, dim]. Automatic gradients would read the matrices five times."""
+    """Multiply each word's matrix, [words, classes, dim], by its vector, [words, dim], which gives [words, classes].
+
+    The gradient is written by hand, because TensorFlow's own would read the large matrices five times.
+    """
 
     def backward(gradient: Tensor) -> tuple[Tensor, Tensor]:
         return gradient[:, :, None] * vectors[:, None], tf.linalg.matvec(matrices, gradient, transpose_a=True)
@@ -115,7 +125,8 @@ class BiaffineLabels(_Biaffine):
 
     def call(self, dependents: Tensor, heads: Tensor) -> Tensor:
         """Turn the states of the words and of their heads, [words, dim] each, into logits [words, classes]."""
-        # The rows are padded first. Otherwise the large result of `project` would be cut and then padded again.
+        # `round_up` may add rows of zeros, so that TensorFlow meets few distinct shapes. They are added before
+        # `project`, whose large result would otherwise be cut and then padded again.
         projected = tf.reshape(self.project(self.matmul.round_up(dependents)), [-1, self.classes, heads.shape[-1]])
         return _matvec(projected, self.matmul.round_up(heads + self.head_bias))[: tf.shape(heads)[0]]
 

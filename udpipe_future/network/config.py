@@ -1,4 +1,7 @@
-"""Everything that decides the shape of the network. This module does not need TensorFlow."""
+"""Everything that decides the shape of the network that `architecture.py` builds.
+
+This module does not need TensorFlow, so that a model's settings can be read without loading it.
+"""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
@@ -10,11 +13,12 @@ from udpipe_future.support.validation import Count, PositiveCount, Rate
 from udpipe_future.treebank.outputs import names_in
 
 TAGS_READ_BY_PARSER = ("UPOS", "XPOS", "FEATS")  # The parser reads these when it shares no layer with the tagger.
-NOT_IN_WEIGHTS = ("dropout", "input_dropout_share", "single_root")  # These may change for a trained model.
+# No weight's shape or meaning depends on these hyperparameters, so they may be changed for a trained model.
+NOT_IN_WEIGHTS = ("dropout", "input_dropout_share", "single_root")
 
 
 def hyperparameter(default: Any, help: str) -> Any:
-    """Declare a field that is also an option of `train`, with the text that `--help` shows."""
+    """Declare a field that is also an option of the command `train`, with the text that `--help` shows."""
     return field(default=default, metadata={"help": help})
 
 
@@ -22,25 +26,27 @@ def hyperparameter(default: Any, help: str) -> Any:
 class Constants:
     """Choices of design that are not options. A model stores them, so changing a default here harms no saved model."""
 
-    tag_embedding_dim: PositiveCount = 128  # The width at which the parser reads each of `TAGS_READ_BY_PARSER`.
+    tag_embedding_dim: PositiveCount = 128  # The parser embeds each of `TAGS_READ_BY_PARSER` at this width.
     # The signed distances from a dependent to its head fall into ranges, which start at these values.
     distance_ranges: tuple[int, ...] = (-20, -13, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 7, 10, 14, 21)
 
-    # The remaining values matter only to a network that reads an encoder's attention.
-    attention_targets: PositiveCount = 4  # A cache holds so many of the strongest weights of each attention head.
+    # The remaining values matter only to a network that reads the attention weights of a pretrained encoder such as
+    # BERT. That is an addition to the paper, which `pairs.py` and `decoding/reranking.py` implement.
+    attention_targets: PositiveCount = 4  # A word keeps this many of its strongest weights in each attention head.
     attention_exponent: float = 0.5  # The weights are raised to this power, which lifts the weak ones.
-    pair_window: Count = 32  # Two words form a pair if they are at most so far apart.
+    pair_window: Count = 32  # Two words form a pair if they are at most this many positions apart.
     pair_dim: PositiveCount = 64  # The width of a pair's state.
-    pair_channels: PositiveCount = 8  # A word gathers context from its pairs through so many channels.
-    channel_dim: PositiveCount = 32  # The width of each such channel.
-    pair_sharpness: float = 4.0  # It scales the channels' logits, so that they learn to choose in a short training.
-    reranked_heads: PositiveCount = 3  # So many of a word's best heads are labelled before decoding.
-    reranking_weight: float = 2.0  # The weight of the best label's log-probability. Both were chosen by dev LAS.
+    pair_channels: PositiveCount = 8  # A word gathers context from its pairs with this many softmaxes.
+    channel_dim: PositiveCount = 32  # The width of the context that each of those softmaxes gathers.
+    pair_sharpness: float = 4.0  # It scales those softmaxes' logits, so that they become selective early in training.
+    # The next two values were chosen by LAS on development data.
+    reranked_heads: PositiveCount = 3  # This many of a word's best heads are labelled before the tree is decoded.
+    reranking_weight: float = 2.0  # An arc's score gains its best label's log-probability, times this weight.
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkConfig:
-    """The network's hyperparameters, under the original's names. The defaults are the paper's."""
+    """The network's hyperparameters, named as the authors' code names its flags. The defaults are the paper's."""
 
     we_dim: Count = hyperparameter(512, "Width of the learned word embedding (WE); 0 for none.")
     cle_dim: Count = hyperparameter(256, "Width of the GRUs of the character-level embedding (CLE); 0 for none.")
@@ -89,11 +95,11 @@ class NetworkConfig:
 class Sizes:
     """The dimensions of the network that the training data decides, and not the user."""
 
-    forms: int  # The sizes of the vocabularies.
-    characters: int
-    variants: int
+    forms: int  # The size of the vocabulary of forms.
+    characters: int  # The size of the vocabulary of characters.
+    variants: int  # The number of treebanks that the model tells apart.
     classes: dict[str, int]  # The number of classes of each output but HEAD, by the output's name.
     features: list[list[int]]  # For each FEATS class, the ids of the single features that it consists of.
-    word_vectors: int  # The width of the frozen word vectors, or 0 without any.
-    contextual: int  # The total width of the contextual vectors, without the columns of attention.
-    attention_heads: int = 0  # The attention heads of all encoders whose attention is read.
+    word_vectors: int  # The width of the pretrained word vectors, such as FastText's, or 0 without any.
+    contextual: int  # The total width of the contextual vectors, such as BERT's. Attention weights do not count.
+    attention_heads: int = 0  # The number of attention heads in all encoders whose attention is read.

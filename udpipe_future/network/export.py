@@ -1,9 +1,12 @@
 """Exports the Keras models as ONNX graphs, which predict without TensorFlow.
 
-The models are traced, and `translation.py` turns the traced operations into ONNX operators. So the network is written
-only once. The one exception is the loop over time steps, which is built here around the traced step of a cell.
+ONNX is a standard format for a network's computation, and `runtime/onnx.py` runs the graphs that are made here.
 
-A graph holds no weights. Each weight is an input, under the name that it has in a model's folder.
+Each model is traced, which means that TensorFlow records its operations, and `translation.py` turns those into ONNX
+operators. So the network is written only once. The one exception is a recurrent layer's loop over time steps, which is
+built here around the traced step of its LSTM or GRU cell.
+
+A graph holds no weights. Each weight is an input, under the name that it has in a saved model.
 """
 
 from collections.abc import Mapping
@@ -38,8 +41,9 @@ def _export(model: keras.Model, weights: Mapping[str, keras.Variable]) -> bytes:
     graph.name = model.name
     writer = GraphWriter(graph, "t")
 
-    inputs = {}
+    inputs = {}  # It maps the name of each TensorFlow placeholder to the name of an ONNX tensor.
     graph.input.add(name=graphs.MAX_STEPS, type=tensor_type(np.int64, []))
+    # A traced function's inputs start with the model's own, sorted by name. The variables that it reads follow them.
     for name, placeholder in zip(sorted(model.input), function.inputs, strict=False):
         graph.input.add(name=name, type=tensor_type(placeholder.dtype.name, placeholder.shape))
         is_integer = placeholder.dtype.is_integer
@@ -50,7 +54,7 @@ def _export(model: keras.Model, weights: Mapping[str, keras.Variable]) -> bytes:
         graph.input.add(name=name, type=tensor_type(np.float32, weights[name].shape))
         inputs[placeholder.name] = name
 
-    # The only function that the models call is the loop of `recurrence.scan`.
+    # A "PartitionedCall" calls another traced function. In our models, that is always the loop of `recurrence.scan`.
     translator = Translator(writer, inputs, RULES | {"PartitionedCall": _recurrent_loop})
     for name, tensor in function.structured_outputs.items():
         writer.rename(translator.translate(tensor), name)
@@ -59,9 +63,11 @@ def _export(model: keras.Model, weights: Mapping[str, keras.Variable]) -> bytes:
 
 
 def _recurrent_loop(writer: GraphWriter, call: tf.Operation, projected: str, *others: str) -> str:
-    """Write `recurrence.scan` as an ONNX Loop over the same packed rows, and return its outputs [rows, units].
+    """Write `recurrence.scan` as an ONNX Loop, and return its outputs [rows, units].
 
-    The call's inputs are the projected rows, each block of the recurrent kernel, and the running sequences [steps].
+    `projected` [rows, gates × units] is the layer's input times its input kernel, with the rows ordered by time step
+    (see `packing.pack`). `others` has each block of the recurrent kernel (see `recurrence.Cell`), and then the number
+    of sequences that are still running at each step, [steps].
     """
     *blocks, running = others
     cell = CELLS[call.name.split("/")[-2].partition("_")[0]]  # `scan` calls the loop in a scope named after the cell.
@@ -71,7 +77,8 @@ def _recurrent_loop(writer: GraphWriter, call: tf.Operation, projected: str, *ot
     ends = writer.add("CumSum", counts, 0)
     last_step = writer.add("Sub", writer.add("Size", running), 1)
 
-    # The body gets the time, a flag to go on, the state and the outputs so far. It returns all but the time.
+    # The loop's body gets the time step, a flag that tells whether to go on, the cell's state and the outputs so far.
+    # It returns new values for all but the time step. As in `scan`, the state loses the rows of ended sequences.
     body = GraphWriter(OnnxModel().graph, f"{writer.new_name()}_")
     body.graph.name = "step"
     rows = tensor_type(np.float32, [None, units])

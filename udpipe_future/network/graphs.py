@@ -1,7 +1,10 @@
 """Reads and writes ONNX graphs. This module needs neither TensorFlow nor the package `onnx`, which is slow to import.
 
-An ONNX file is a protocol buffer. Only the fields that our graphs use are declared here, with the numbers that the
-ONNX standard gives them. So a reader can tell at once whether a file holds anything else.
+ONNX is a standard format for a network's computation. A graph is a list of *nodes*, each of which applies an operator
+to named tensors. `export.py` writes our network as such graphs, and `runtime/` checks and runs them.
+
+An ONNX file is a protocol buffer, a binary format of nested *messages* with numbered fields. Only the fields that our
+graphs use are declared here, so `runtime/checks.py` can tell at once whether a file holds anything else.
 """
 
 import itertools
@@ -14,13 +17,14 @@ from google.protobuf import descriptor_pb2, message_factory
 Message: TypeAlias = Any  # The classes of the messages are made at run time.
 Operand: TypeAlias = Any  # This is the name of a tensor, or a constant that NumPy can turn into an array.
 
-IR_VERSION = 8
-OPSET_VERSION = 18
+IR_VERSION = 8  # The version of ONNX's file format.
+OPSET_VERSION = 18  # The version of ONNX's set of operators.
 MAX_STEPS = "max_steps"  # This input limits every loop. The runtime sets it, so that no graph can loop for ever.
 
+# The ONNX standard fixes all numbers in these three tables.
 _ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7, "bool": 9}
-_ATTRIBUTE_TYPES = {"i": 2, "s": 3, "g": 5, "ints": 7}
-_FIELDS = {
+_ATTRIBUTE_TYPES = {"i": 2, "s": 3, "g": 5, "ints": 7}  # An integer, a string, a graph and a list of integers.
+_FIELDS = {  # For each kind of message, this has the number and the type of each field.
     "Model": {"ir_version": (1, "int64"), "graph": (7, "Graph"), "opset_import": (8, "OperatorSet[]")},
     "OperatorSet": {"domain": (1, "string"), "version": (2, "int64")},
     "Graph": {
@@ -130,7 +134,7 @@ class GraphWriter:
         return self.add_many(1, operator, *operands, **attributes)[0]
 
     def add_many(self, outputs: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
-        """Append a node with so many outputs, and return their names."""
+        """Append a node with this many outputs, and return their names."""
         inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
         key = (operator, *inputs, repr(attributes))
         if key not in self._written:
@@ -139,7 +143,7 @@ class GraphWriter:
         return list(self._written[key])
 
     def constant(self, value: Any) -> str:
-        """Store a constant in the graph, and return its name. All integers but bytes become int64."""
+        """Store a constant in the graph, and return its name. An int32 becomes an int64, as ONNX's indices are."""
         array = np.asarray(value)
         if array.dtype == np.int32:
             array = array.astype(np.int64)

@@ -1,4 +1,8 @@
-"""The network's general layers. The package's docstring names the axes.
+"""The network's general layers, which `architecture.py` connects.
+
+The sequences of a batch lie one after another in a tensor [rows, dim], without padding, and `lengths` has the length
+of each. A row is the vector of a word or a character. The axis `nodes` has the words and each sentence's artificial
+root. The package's docstring names all axes.
 
 Keras records the arguments of a layer by itself, unless the layer or one of its bases defines `get_config`.
 """
@@ -39,7 +43,10 @@ class Embedding(keras.layers.Embedding):
 
 
 class MatMulLayer(keras.layers.Layer):
-    """The base of the layers that multiply by a kernel. `matmul` holds the fields of a `MatMul`."""
+    """The base of the layers that multiply by a kernel, which is Keras's word for a weight matrix.
+
+    `matmul` is a `MatMul`, or the plain list of its fields that `get_config` stores.
+    """
 
     def __init__(self, *args: Any, matmul: Sequence[Any] = (), **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -52,7 +59,7 @@ class MatMulLayer(keras.layers.Layer):
 
 @serializable
 class Dense(MatMulLayer, keras.layers.Dense):
-    """Keras's dense layer, with our matrix multiplication."""
+    """Keras's dense layer, with the matrix multiplication of `MatMul`, which can compute in bfloat16."""
 
     def call(self, rows: Tensor) -> Tensor:
         """Turn [rows, dim] into [rows, units]."""
@@ -61,14 +68,15 @@ class Dense(MatMulLayer, keras.layers.Dense):
 
 @serializable
 class BiRNN(MatMulLayer):
-    """A bidirectional LSTM or GRU. Two stock Keras layers own its weights.
+    """A bidirectional LSTM or GRU. Two of Keras's built-in ("stock") layers own its weights, one for each direction.
 
     Args:
         cell: "LSTM" or "GRU".
         units: The width of each direction.
-        packed: Whether the loops of `recurrence.py` run, which compute no padding. Otherwise the stock layers run,
-            which use cuDNN on a GPU. Their padding follows the real rows, so it needs no mask.
-        frozen_columns: So many of the input's last columns are frozen vectors, which need no gradient.
+        packed: Whether to compute with the loops of `recurrence.py`, which order the rows by time step and need no
+            padding. Otherwise the stock layers compute, on a padded batch, and use the library cuDNN on a GPU. Both
+            directions read the padding after the real rows, so no mask is needed.
+        frozen_columns: This many of the input's last columns are pretrained vectors, which need no gradient.
     """
 
     def __init__(self, cell: str, units: int, packed: bool = True, frozen_columns: int = 0, **kwargs: Any) -> None:
@@ -85,7 +93,11 @@ class BiRNN(MatMulLayer):
             layer.build((None, *rows_shape))
 
     def _stock_layer(self, name: str, input_dim: int) -> keras.layers.RNN:
-        """Initialize one direction as TensorFlow 1 does: a block's input and state rows are one Glorot matrix."""
+        """Make the Keras layer of one direction, initialized as in TensorFlow 1, which UDPipe was written in.
+
+        TensorFlow 1 has one matrix [input_dim + units, columns] for each block of gates (see `recurrence.Cell`), where
+        Keras has one for the input and one for the state. Glorot's limits are computed for the former shape.
+        """
         widths = [gates * self.units for gates in CELLS[self.cell].gates_per_block]
 
         def glorot(shape: Shape, dtype: str) -> Tensor:
@@ -93,11 +105,12 @@ class BiRNN(MatMulLayer):
             return keras.initializers.RandomUniform(-1, 1)(shape, dtype) * tf.repeat(limits, widths)
 
         def open_gates(shape: Shape, dtype: str) -> Tensor:
+            """Return a GRU's initial bias, which is 1 for its two gates and 0 for its candidate."""
             return tf.repeat([1.0, 0.0], widths)
 
         initial = "zeros" if self.matmul.fixed_weights else glorot
         common = {"kernel_initializer": initial, "recurrent_initializer": initial, "return_sequences": True}
-        if self.cell == "GRU":
+        if self.cell == "GRU":  # As in TensorFlow 1, the reset gate is applied before the recurrent kernel.
             return keras.layers.GRU(self.units, reset_after=False, bias_initializer=open_gates, name=name, **common)
         return keras.layers.LSTM(self.units, unit_forget_bias=True, name=name, **common)
 
@@ -118,7 +131,10 @@ class BiRNN(MatMulLayer):
         order, running = pack(lengths)
 
         def run(weights: keras.layers.Layer, order: Tensor) -> Tensor:
+            """Run one direction, which reads the rows in this order. Return its outputs in the order of `rows`."""
+
             def project(rows: Tensor) -> Tensor:
+                """Apply the input kernel. It does not depend on the state, so all time steps are done at once."""
                 return tf.nn.bias_add(self.matmul.project(rows, weights.kernel, self.frozen_columns), weights.bias)
 
             if row_ids is None or training:
@@ -144,7 +160,7 @@ class BiRNN(MatMulLayer):
 
 @serializable
 class FinalStates(keras.layers.Layer):
-    """Sums up each sequence by the last outputs of a `BiRNN`'s two directions."""
+    """Represents each sequence by the last outputs of a `BiRNN`'s two directions."""
 
     def call(self, forward: Tensor, backward: Tensor, lengths: Tensor) -> Tensor:
         """Turn two tensors [rows, units] into [sequences, 2 × units]."""
@@ -189,6 +205,7 @@ class DropRoot(keras.layers.Layer):
     def call(self, nodes: Tensor, lengths: Tensor) -> Tensor:
         """Turn [nodes, dim] into [words, dim]."""
         sentence, _ = coordinates(lengths)
+        # A word of sentence s, counted from 0, has s + 1 roots before it.
         return take(nodes, tf.range(tf.size(sentence)) + sentence + 1)
 
 
@@ -203,5 +220,6 @@ class BestClassIds(keras.layers.Layer):
     def call(self, logits: Tensor, lengths: Tensor) -> Tensor:
         """Turn logits [words, classes] into ids [nodes]."""
         sentence, position = coordinates(lengths + 1)
+        # A node of sentence s has s + 1 roots up to it. The index that a root gets here is valid, but is not used.
         word = tf.maximum(tf.range(tf.size(sentence)) - sentence - 1, 0)
         return tf.where(position > 0, tf.gather(tf.argmax(logits, 1, tf.int32), word), self.root_id)

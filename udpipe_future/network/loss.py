@@ -13,8 +13,8 @@ from udpipe_future.network.packing import Tensor
 class SmoothedCrossEntropy(keras.losses.Loss):
     """Cross-entropy with label smoothing, averaged over the annotated words. Keras's own would divide by all words.
 
-    A negative target means that the word is not annotated. A logit of -∞ is padding, and gets no share of the
-    smoothing.
+    A negative target means that the word is not annotated. A logit of -∞ stands for a candidate head past the end of
+    the word's sentence, and gets no share of the smoothing.
     """
 
     def __init__(self, label_smoothing: float, name: str | None = None) -> None:
@@ -28,6 +28,7 @@ class SmoothedCrossEntropy(keras.losses.Loss):
         log_probs = tf.where(exists, tf.nn.log_softmax(logits), 0.0)
         gold_log_prob = tf.reduce_sum(log_probs * tf.one_hot(targets, tf.shape(logits)[1]), axis=1)
         mean_log_prob = tf.reduce_sum(log_probs, axis=1) / tf.reduce_sum(tf.cast(exists, tf.float32), axis=1)
+        # The smoothed target gives `label_smoothing` to all classes in equal shares, and the rest to the gold class.
         losses = -(1 - self.label_smoothing) * gold_log_prob - self.label_smoothing * mean_log_prob
         annotated = tf.cast(targets >= 0, tf.float32)
         return losses * annotated / tf.maximum(tf.reduce_sum(annotated), 1.0)

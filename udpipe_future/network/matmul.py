@@ -1,6 +1,8 @@
 """Matrix multiplication, which takes nearly all of the network's time.
 
-The operands may be reduced to bfloat16 here. Callers pass float32 rows and get float32 results in any case.
+The network's layers multiply their *rows*, one vector for each word or character, by a *kernel*, which is a weight
+matrix. The operands may be reduced here to bfloat16, a 16-bit format that some processors multiply much faster.
+Callers pass float32 rows and get float32 results in any case.
 """
 
 import contextlib
@@ -11,8 +13,9 @@ import tensorflow as tf
 
 from udpipe_future.network.packing import Tensor
 
-# These are all sizes from 2 to 16, and then eight sizes for each doubling. A single row would go to a routine that
-# rounds differently, which in bfloat16 is enough to make a sentence's result depend on its batch.
+# `MatMul.round_up` pads to these sizes: all from 2 to 16, and then eight for each doubling, up to about a billion.
+# The size 1 is left out, because a single row would go to a routine that rounds differently. In bfloat16, that is
+# enough to make a sentence's result depend on its batch.
 _ROUND_SIZES = sorted({step << shift for step in range(2, 16) for shift in range(27)})
 
 
@@ -20,11 +23,16 @@ class MatMul(NamedTuple):
     """The way in which all layers of one network multiply matrices."""
 
     dtype: str = "float32"  # The precision of the operands.
-    round_shapes: bool = False  # oneDNN compiles and keeps code for each shape that it meets, so it should meet few.
-    fixed_weights: bool = False  # In prediction, kernels are converted only once, and there are no gradients.
+    # Whether to pad the number of rows to one of a few sizes. That is for oneDNN, TensorFlow's library for CPUs, which
+    # compiles and keeps code for each shape that it meets.
+    round_shapes: bool = False
+    fixed_weights: bool = False  # Whether the network only predicts. Kernels are then converted once, and not trained.
 
     def project(self, rows: Tensor, variable: Any, frozen_columns: int = 0) -> Tensor:
-        """Multiply [rows, inputs] by a kernel [inputs, outputs]. The last `frozen_columns` inputs get no gradient."""
+        """Multiply [rows, inputs] by the kernel [inputs, outputs] that `variable` holds.
+
+        The last `frozen_columns` inputs are pretrained vectors, so no time is spent on their gradient.
+        """
 
         @tf.custom_gradient
         def with_gradient(rows: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
@@ -44,12 +52,15 @@ class MatMul(NamedTuple):
             return tf.cast(tf.convert_to_tensor(variable), self.dtype)
 
     def precomputing(self) -> Any:
-        """Return a scope in which operations on fixed weights run once, during tracing, and not in every call."""
+        """Return a scope in which operations on fixed weights run only once, and not in every call.
+
+        They run while TensorFlow traces the model into a graph, and the graph keeps their results as constants.
+        """
         return tf.init_scope() if self.fixed_weights else contextlib.nullcontext()
 
     def lay_out(self, kernel: Tensor, transposed: bool = False) -> Tensor:
         """Arrange a kernel, or its transpose, in the order that `multiply` reads fastest."""
-        if transposed == self._outputs_first:
+        if transposed == self._outputs_first:  # Either no transposition is needed, or two that cancel out.
             return kernel
         # The reshape stops TensorFlow from merging the transpose into the multiplication.
         return tf.reshape(tf.transpose(kernel)[None], kernel.shape[::-1])
@@ -67,9 +78,11 @@ class MatMul(NamedTuple):
         if not self.round_shapes:
             return tensor
         sizes = tf.reshape(tf.slice(tf.shape(tensor), [0], [axes]), [1, axes])
+        # `LowerBound` finds the first of the round sizes that is large enough.
         places = tf.raw_ops.LowerBound(sorted_inputs=[_ROUND_SIZES], values=sizes)
         extra = tf.reshape(tf.gather(_ROUND_SIZES, places) - sizes, [axes, 1])
-        padded = tf.pad(tensor, tf.pad(extra, [[0, tensor.shape.rank - axes], [1, 0]]))
+        paddings = tf.pad(extra, [[0, tensor.shape.rank - axes], [1, 0]])  # [rank, 2]: before and after each axis.
+        padded = tf.pad(tensor, paddings)
         padded.set_shape([None] * axes + tensor.shape[axes:])
         return padded
 

@@ -1,4 +1,10 @@
-"""Runs the Keras models through TensorFlow, with NumPy arrays as inputs and outputs."""
+"""Runs the Keras models of `architecture.py` through TensorFlow, with NumPy arrays as inputs and outputs.
+
+Training uses this module, and so does prediction on a GPU or in bfloat16. Other prediction uses `runtime/onnx.py`.
+
+To *trace* a model is to run its Python code once, so that TensorFlow records the operations as a graph. Later calls
+run that graph, which is much faster than the Python code.
+"""
 
 import threading
 from collections.abc import Mapping
@@ -22,7 +28,11 @@ def input_signature(model: keras.Model) -> dict[str, tf.TensorSpec]:
 
 
 def variables_by_name(model: keras.Model) -> dict[str, keras.Variable]:
-    """Return the model's variables by their names in a model folder, such as "shared_rnn_0/forward/kernel"."""
+    """Return the model's variables by the names under which they are saved, such as "shared_rnn_0/forward/kernel".
+
+    Keras keeps a recurrent layer's weights in an inner layer called "lstm_cell" or "gru_cell", so its own path for that
+    variable is "shared_rnn_0/forward/lstm_cell/kernel". The saved names leave that inner layer out.
+    """
     return {
         "/".join(part for part in variable.path.split("/") if not part.endswith("_cell")): variable
         for variable in model.weights
@@ -32,7 +42,13 @@ def variables_by_name(model: keras.Model) -> dict[str, keras.Variable]:
 class Network(NetworkInParts):
     """The Keras models with their weights, on one device. Several threads may predict with it at once.
 
-    With `training`, the weights may change between calls, and start as random ones unless `weights` are given.
+    Args:
+        config: The hyperparameters.
+        sizes: The dimensions that the training data decides, such as the sizes of the vocabularies.
+        placement: The device and the precision, as `backend.start` chose them.
+        weights: The values of all variables, by name. Without them, a network for training starts from random values.
+        training: Whether an optimizer may change the weights between calls. Otherwise the weights count as fixed,
+            which lets prediction prepare them once and cache the character-level embeddings of known forms.
     """
 
     uses_tensorflow = True
@@ -47,13 +63,15 @@ class Network(NetworkInParts):
     ) -> None:
         super().__init__(config, sizes, training)
         self.placement = placement
-        matmul = MatMul(placement.products, placement.onednn, fixed_weights=not training)
-        # cuDNN has no kernel for the original's GRU, so that stays packed on a GPU too.
+        matmul = MatMul(dtype=placement.products, round_shapes=placement.onednn, fixed_weights=not training)
+        # A recurrent layer runs in one of two ways, which compute the same function. Our loops in `recurrence.py`
+        # skip all padding, and suit a CPU. Keras's built-in ("stock") layers suit a GPU, where they call NVIDIA's
+        # library cuDNN. cuDNN lacks the kind of GRU that UDPipe uses, so a GRU runs in our loops on a GPU too.
         stock_cells = ("LSTM",) if placement.on_gpu else ()
         with placed(placement):
             self.models = build_models(config, sizes, matmul, stock_cells)
-        self._traced: dict[str, Any] = {}
-        self._lock = threading.Lock()
+        self._traced: dict[str, Any] = {}  # The graph of each part that has been traced, by the part's name.
+        self._lock = threading.Lock()  # It keeps two threads from tracing at once.
         if weights is not None:
             self.set_weights(weights)
 
@@ -63,7 +81,7 @@ class Network(NetworkInParts):
         return self.placement.description
 
     def run_part(self, part: str, inputs: Arrays) -> Arrays:
-        """Run one of the Keras models, which is traced at its first use."""
+        """Run the Keras model "character_encoder", "scorer" or "labeller". Each is traced at its first use."""
         model = getattr(self.models, part)
         with placed(self.placement):
             with self._lock:
@@ -74,7 +92,7 @@ class Network(NetworkInParts):
 
     @property
     def variables(self) -> dict[str, keras.Variable]:
-        """The variables by their names in a model folder."""
+        """All variables, by the names under which they are saved. The model `trainer` contains all three parts."""
         return variables_by_name(self.models.trainer)
 
     def get_weights(self) -> Arrays:
@@ -88,12 +106,17 @@ class Network(NetworkInParts):
         for name, variable in variables.items():
             variable.assign(weights[name])
         if not self.training:
-            self._traced.clear()  # The traced functions hold the old weights.
+            # Tracing copies fixed weights into the graph as constants (see `MatMul.precomputing`). The graphs and the
+            # cached character-level embeddings would therefore go on giving the results of the old weights.
+            self._traced.clear()
             self.clear_cache()
 
 
 def trace(model: keras.Model) -> Any:
-    """Trace the model for prediction, with its logits turned into log-probabilities."""
+    """Trace the model for prediction, and return its graph as a function from named inputs to named outputs.
+
+    The function turns logits into log-probabilities. The outputs in `VECTORS` are hidden states, and stay as they are.
+    """
 
     @tf.function(input_signature=[input_signature(model)], autograph=False, jit_compile=False)
     def predict(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:

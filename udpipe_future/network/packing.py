@@ -1,6 +1,7 @@
 """Index arithmetic for sequences that lie one after another in a tensor [rows, dim], without padding.
 
-In every function, `lengths` [sequences] has the number of rows of each sequence.
+The network's layers hold a batch in this way. A sequence is a sentence with a row for each word, or a form with a row
+for each character. In every function, `lengths` [sequences] has the number of rows of each sequence.
 """
 
 from typing import TypeAlias
@@ -11,7 +12,10 @@ Tensor: TypeAlias = tf.Tensor
 
 
 def take(rows: Tensor, indices: Tensor) -> Tensor:
-    """Return `rows[indices]`. The gradient is dense, since that of `tf.gather` is sparse and suits only embeddings."""
+    """Return `rows[indices]`, with an ordinary dense gradient.
+
+    The gradient of `tf.gather` is a sparse list of rows, which suits only embedding tables.
+    """
 
     @tf.custom_gradient
     def gather(rows: Tensor) -> tuple[Tensor, object]:
@@ -66,10 +70,13 @@ def pack(lengths: Tensor) -> tuple[Tensor, Tensor]:
 
     Return that order, [rows], and the number of sequences that are still running at each step, [longest].
     Those sequences are always the first ones of the step before, so the state only has to be cut shorter.
+    Rows in this order are called *packed*.
+
+    For example, the sequences `a b` and `c d e` are ordered as `c a d b e`, and the numbers running are 2, 2 and 1.
     """
     longest_first = tf.math.top_k(lengths, tf.size(lengths))
     steps = tf.range(longest_first.values[0])
-    running = tf.searchsorted(-longest_first.values, -steps, side="left")
+    running = tf.searchsorted(-longest_first.values, -steps, side="left")  # It counts the lengths above each step.
     step, rank = coordinates(running)
     starts = tf.gather(starts_of(lengths), longest_first.indices)
     return tf.gather(starts, rank) + step, running

@@ -1,10 +1,14 @@
 """The layers that read a pretrained encoder's attention. They are not in the paper.
 
 Attention says something about a pair of words that neither word's vector does. So each pair gets a state, which
-helps to score the arc between its two words and to label that arc.
+helps to score the arc between its two words and to label that arc. The encoder is a transformer such as BERT. An
+*attention head* is one of its parallel attention mechanisms, while a plain *head* is the syntactic one.
 
 The axis `pairs` has each word with every word of its sentence that is at most `window` words away. It therefore grows
 only linearly with a sentence's length. A word's pair with itself stands for its pair with the root.
+
+The axis `words` runs over all words of a batch, and `nodes` also has an artificial root before each sentence.
+`lengths` [sentences] counts each sentence's words. The package's docstring names all axes.
 """
 
 from collections.abc import Sequence
@@ -19,15 +23,19 @@ from udpipe_future.network.packing import Tensor, coordinates, permute, starts_o
 
 
 class _PairIndex:
-    """Tells which words each pair consists of, and where each word's pairs are. They are ordered by both words."""
+    """Tells which words each pair consists of, and where each word's pairs are.
+
+    The pairs are ordered by their first word, and then by their second. An *offset* is the position of the second word
+    minus that of the first.
+    """
 
     def __init__(self, lengths: Tensor, window: int) -> None:
         self.sentence, self.position = coordinates(lengths)  # [words]
-        # A word is paired with so many words on its left and on its right, [words].
+        # A word is paired with this many words on its left and on its right, [words].
         self.left = tf.minimum(self.position, window)
         self.right = tf.minimum(tf.gather(lengths, self.sentence) - 1 - self.position, window)
         counts = self.left + 1 + self.right
-        self.own_pair = starts_of(counts) + self.left  # This is each word's pair with itself, [words].
+        self.own_pair = starts_of(counts) + self.left  # The index of each word's pair with itself, [words].
         # A pair consists of a word, and of the word at some offset from it, [pairs].
         self.word, _ = coordinates(counts)
         self.offset = tf.range(tf.size(self.word)) - tf.gather(self.own_pair, self.word)
@@ -48,9 +56,12 @@ class _PairLayer(keras.layers.Layer):
 
 @serializable
 class PairWeights(_PairLayer):
-    """Moves the attention weights from the words to the pairs. Each attention head has `targets` weights a word.
+    """Moves the attention weights from the words to the pairs.
 
-    Dropout hides an attention head for a whole sentence, since its other weights would give a single one away.
+    For each attention head, a word comes with its `targets` strongest weights, and with the offsets of the words that
+    they point to. A pair that none of them points to gets 0.
+
+    Dropout hides an attention head for a whole sentence, since a single hidden weight could be guessed from the others.
     """
 
     def __init__(self, window: int, targets: int, rate: float = 0.0, **kwargs: Any) -> None:
@@ -66,6 +77,7 @@ class PairWeights(_PairLayer):
             kept = self.dropout(tf.ones([tf.size(lengths), attention_heads]), training=True)
             weights *= tf.gather(tf.repeat(kept, self.targets, axis=1), index.sentence)
         pairs, exists = index.find(tf.cast(offsets, tf.int32))
+        # These are indices into the result [pairs, attention_heads], as if it were flattened.
         places = pairs * attention_heads + tf.range(weights.shape[1]) // self.targets
         flat = tf.math.unsorted_segment_sum(weights * exists, places, tf.size(index.word) * attention_heads)
         return tf.reshape(flat, [-1, attention_heads])
@@ -77,8 +89,9 @@ class PairWeights(_PairLayer):
 
 @serializable
 class PairStates(_PairLayer):
-    """Computes a pair's state from the attention that its word gives, that which it receives, and their distance.
+    """Computes a pair's state from the attention in both directions between its two words, and from their distance.
 
+    `given` is for the first word's attention to the second, and `received` for the second word's to the first.
     `ranges` divides the distances into buckets, as in `arcs.ArcDistances`.
     """
 
@@ -108,7 +121,8 @@ class PairStates(_PairLayer):
 class PairAttention(_PairLayer):
     """Lets each word average the values of the words in its window, with one softmax for each channel.
 
-    The logits are multiplied by `sharpness`. Each channel has an equal share of the values' columns.
+    The channels work like the heads of multi-head attention: each averages an equal share of the values' columns.
+    The logits are multiplied by `sharpness`.
     """
 
     def __init__(self, window: int, sharpness: float, **kwargs: Any) -> None:
@@ -119,8 +133,9 @@ class PairAttention(_PairLayer):
         """Turn logits [pairs, channels] and values [nodes, dim] into averages [nodes, dim]. Roots get zeros."""
         index = _PairIndex(lengths, self.window)
         dim = values.shape[1]
-        nodes = index.word + tf.gather(index.sentence, index.word) + 1  # [pairs]
+        nodes = index.word + tf.gather(index.sentence, index.word) + 1  # The node of each pair's first word, [pairs].
         count = tf.shape(values)[0]
+        # The next three lines take a softmax over each word's pairs. Subtracting the maximum prevents overflow.
         highest = tf.math.unsorted_segment_max(tf.stop_gradient(logits), nodes, count)
         weights = tf.exp(self.sharpness * (logits - tf.gather(highest, nodes)))
         weights /= take(tf.math.unsorted_segment_sum(weights, nodes, count), nodes)
@@ -141,6 +156,7 @@ class PairArcs(_PairLayer):
         """Add to logits [words, 1 + longest], given [pairs, dim], dependents [words, dim] and heads [nodes, dim]."""
         index = _PairIndex(lengths, self.window)
         roots = tf.gather(starts_of(lengths + 1), tf.gather(index.sentence, index.word))  # [pairs]
+        # This is the column of `logits` that each pair scores. A word's pair with itself scores the root, in column 0.
         candidate = tf.where(index.offset == 0, 0, tf.gather(index.position, index.word) + 1 + index.offset)
         ends = take(dependents, index.word) + take(heads, roots + candidate)  # [pairs, dim]
         return tf.tensor_scatter_nd_add(logits, tf.stack([index.word, candidate], 1), tf.reduce_sum(pairs * ends, 1))

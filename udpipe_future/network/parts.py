@@ -1,4 +1,9 @@
-"""Runs the network's three parts in turn, whichever library computes them. This module does not need TensorFlow."""
+"""Runs the network's three parts in turn, whichever library computes them. This module does not need TensorFlow.
+
+The character encoder computes the character-level embedding of each *spelling*, which is a distinct form of the batch.
+The scorer scores the tags and the arcs. The labeller scores the relations, once the heads have been chosen.
+`architecture.py` defines the parts. `network.py` computes them with TensorFlow, and `runtime/onnx.py` with ONNX.
+"""
 
 import abc
 from collections.abc import Mapping
@@ -30,7 +35,8 @@ def require_fitting_weights(weights: Mapping[str, Floats], shapes: Mapping[str, 
 class NetworkInParts(abc.ABC):
     """A character encoder, a scorer and a labeller, which several threads may use at once.
 
-    The forms of the vocabulary make up most of any text. So their vectors are cached, unless the network is `training`.
+    The forms of the vocabulary make up most of any text. So the character encoder's vectors for them are cached,
+    unless the network is `training`, when they would change at every step.
     """
 
     def __init__(self, config: NetworkConfig, sizes: Sizes, training: bool = False) -> None:
@@ -46,7 +52,7 @@ class NetworkInParts(abc.ABC):
     def score(self, inputs: Arrays) -> Arrays:
         """Return log-probabilities of the tags, [words, classes], and of HEAD, [words, 1 + longest].
 
-        The result also holds the vectors that `label` needs.
+        `inputs` is a batch from `Featurizer.inputs`. The result also holds the vectors that `label` needs.
         """
         if self.config.cle_dim:
             inputs = inputs | {"spellings": self._encode_characters(inputs)}
@@ -63,13 +69,14 @@ class NetworkInParts(abc.ABC):
 
     def _encode_characters(self, inputs: Arrays) -> Floats:
         """Return the character encoder's vectors, [spellings, 2 × cle_dim]."""
-        ids = inputs["spelling_form_ids"]
+        ids = inputs["spelling_form_ids"]  # Each spelling's id in the vocabulary of forms, [spellings].
         lengths = inputs["spelling_lengths"]
         new = ~self._is_cached[ids]
         vectors = self._cached_spellings[ids]
         if new.any():
             characters = {"char_ids": inputs["char_ids"][np.repeat(new, lengths)], "spelling_lengths": lengths[new]}
             vectors[new] = self.run_part("character_encoder", characters)["spellings"]
+            # All forms outside the vocabulary share the id UNKNOWN, so their vectors cannot be cached by id.
             kept = new & (ids != UNKNOWN) & (not self.training)
             self._cached_spellings[ids[kept]] = vectors[kept]
             self._is_cached[ids[kept]] = True  # This comes last, since another thread may be reading.

@@ -1,4 +1,8 @@
-"""The loops of the LSTM and the GRU over packed rows (see `packing.pack`), with the backward pass written out.
+"""The loops of the LSTM and the GRU over time steps, with the backward pass written out. `layers.BiRNN` calls `scan`.
+
+A batch has no padding. It is a tensor with a row for each word or character, and the rows are *packed*: the first rows
+of all sequences come first, then the second rows, and so on (see `packing.pack`). A sequence is *running* at a time
+step if it has not ended yet. The *projected* inputs are the rows times the layer's input kernel, plus its bias.
 
 Automatic differentiation would add up a whole kernel's gradient at every time step. Here the loop carries only
 the state's gradient, and the kernel's gradient is one matrix multiplication after the loop.
@@ -33,13 +37,15 @@ def _d_tanh(output: Tensor, d_output: Tensor) -> Tensor:
 class Cell(Protocol):
     """One time step of a recurrent layer. Its states and saved values are [running sequences, units] each.
 
-    The kernel's columns fall into blocks, and a step multiplies by each block once. `inputs` has the layer's
+    The recurrent kernel's columns fall into *blocks*, and a step multiplies by each block once. An LSTM has one block.
+    A GRU has two, because its candidate can be computed only after its reset gate. `inputs` has the layer's
     projected input for each block, [running sequences, the block's gates × units].
     """
 
-    gates_per_block: tuple[int, ...]
+    gates_per_block: tuple[int, ...]  # The candidate counts as a gate here.
     num_states: int  # The first state is the output.
-    num_saved: int  # The backward pass needs so many values. The first ones are what each block was multiplied by.
+    # `forward` saves this many values for `backward`. They start with the rows that it multiplied by each block.
+    num_saved: int
 
     def forward(self, inputs: Tensors, state: Tensors, kernels: Kernels) -> tuple[Tensors, Tensors]:
         """Return the new state, and the values that `backward` needs."""
@@ -77,7 +83,7 @@ class LSTMCell:
 
 
 class GRUCell:
-    """The GRU (Cho et al. 2014). As in the original, the reset gate scales the state before it is multiplied."""
+    """The GRU (Cho et al. 2014). As in UDPipe, the reset gate scales the state before it is multiplied."""
 
     gates_per_block: tuple[int, ...] = (2, 1)
     num_states = 1
@@ -115,7 +121,8 @@ def split_into_blocks(cell: Cell, tensor: Tensor) -> Tensors:
 def scan(cell: str, inputs: Tensor, recurrent_kernel: Any, running: Tensor, matmul: MatMul) -> Tensor:
     """Run a cell over projected inputs [rows, gates × units], and return its outputs [rows, units].
 
-    The rows are in the order that `packing.pack` gives, and `running` comes from there too.
+    The rows are in the order that `packing.pack` gives, which also gives `running` [steps], the number of sequences
+    that are running at each time step.
     """
     loops = _shared_loops(cell, recurrent_kernel.shape[0], matmul)
 
@@ -137,7 +144,10 @@ def scan(cell: str, inputs: Tensor, recurrent_kernel: Any, running: Tensor, matm
 
 
 class _Loops:
-    """The forward and the backward loop of one cell of one size, as traced functions."""
+    """The forward and the backward loop of one cell of one size, as functions that TensorFlow traces into graphs.
+
+    The `history` has the values that the forward loop saves for the backward loop. In prediction it is empty.
+    """
 
     def __init__(self, cell: str, units: int, matmul: MatMul) -> None:
         self.cell = CELLS[cell]
@@ -150,12 +160,12 @@ class _Loops:
         kernel = tf.TensorSpec([units, sum(self.widths)], matmul.dtype)
         running = tf.TensorSpec([None], tf.int32)
         blocks = [tf.TensorSpec([None, None], matmul.dtype)] * len(self.widths)
-        history = [tf.TensorSpec([], tf.variant)] * self.num_saved
+        history = [tf.TensorSpec([], tf.variant)] * self.num_saved  # A list of tensors has the type `variant`.
         self.forward = tf.function(self._forward, [inputs, blocks, running], autograph=False)
         self.backward = tf.function(self._backward, [outputs, kernel, running, history], autograph=False)
 
     def _forward(self, inputs: Tensor, blocks: Tensors, running: Tensor) -> tuple[Tensor, Tensors]:
-        """Return the outputs [rows, units], and for each of the cell's saved values a list with one item a step."""
+        """Return the outputs [rows, units], and for each of the cell's saved values a list with one item per step."""
         kernels = self._multipliers(blocks)
         starts = starts_of(running)
 
@@ -185,6 +195,7 @@ class _Loops:
             return self.cell.backward(d_state, [_get_item(items, t, self.units) for items in history], transposed)
 
         d_inputs = list(map(_concatenate_items, self._loop(step, running, self.widths, reverse=True), self.widths))
+        # The history starts with the rows that each block was multiplied by, and `zip` ignores the rest of it.
         d_blocks = [
             self.matmul.kernel_gradient(_concatenate_items(operands, self.units), gradients)
             for operands, gradients in zip(history, d_inputs, strict=False)
@@ -211,10 +222,11 @@ class _Loops:
         return [functools.partial(self.matmul.multiply, kernel=block) for block in blocks]
 
 
-_shared_loops = functools.cache(_Loops)  # All layers of one size share a trace, which saves seconds at every start.
+_shared_loops = functools.cache(_Loops)  # Layers of one size share their traced loops, which saves seconds at start-up.
 
 
-# These are the operations under `tf.TensorArray`, which itself cannot pass from one traced function to another.
+# The following functions work on TensorFlow's raw lists of tensors. The usual `tf.TensorArray` wraps such a list, but
+# cannot be passed from one traced function to another, as the history must be.
 
 
 def _new_list(size: Tensor, width: int) -> Tensor:

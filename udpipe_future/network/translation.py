@@ -1,5 +1,8 @@
 """Translates the TensorFlow operations that our layers use into ONNX operators, one operation at a time.
 
+`export.py` has TensorFlow record ("trace") the network's operations, and uses this module to write them as a graph in
+the ONNX format, which runs without TensorFlow. A *rule* writes the ONNX nodes for one type of operation.
+
 Nothing here knows the network. If a layer starts to use another operation, that one needs an entry in `RULES`.
 All integers become int64, since many ONNX operators take no other indices.
 """
@@ -29,7 +32,7 @@ class Translator:
 
     def translate(self, tensor: tf.Tensor) -> str:
         """Return the name that the tensor has in the ONNX graph."""
-        pending = [tensor]  # A deep network would pass Python's limit of recursion.
+        pending = [tensor]  # A stack replaces recursion, since a deep network would exceed Python's limit.
         while pending:
             current = pending.pop()
             if current.name in self._names:
@@ -53,6 +56,7 @@ def _static(operation: tf.Operation, index: int) -> Any:
 
 
 def _same_as(operator: str) -> Rule:
+    """Make the rule for an operation whose inputs an ONNX operator takes as they are."""
     return lambda writer, _, *inputs: writer.add(operator, *inputs)
 
 
@@ -116,6 +120,7 @@ def _strided_slice(writer: GraphWriter, operation: tf.Operation, tensor: str, st
     """Translate an expression such as `x[0]`, `x[:, :n]` or `x[:, None]`, whose items have no step and no ellipsis."""
     axis = 0
     for item in range(operation.inputs[1].shape[0]):
+        # TensorFlow describes the expression by four bit masks, each with a bit for every item.
         is_new_axis, is_index, has_no_start, has_no_end = (
             operation.get_attr(f"{kind}_mask") >> item & 1 for kind in ("new_axis", "shrink_axis", "begin", "end")
         )
@@ -152,6 +157,7 @@ def _segment_reduction(reduction: str) -> Rule:
 
 
 def _invert_permutation(writer: GraphWriter, operation: tf.Operation, order: str) -> str:
+    """Set `result[order[i]] = i`. The first operand only gives the shape, since all its elements are overwritten."""
     return writer.add("ScatterElements", order, order, writer.add("Range", 0, writer.add("Size", order), 1))
 
 
@@ -161,21 +167,23 @@ def _unique(writer: GraphWriter, operation: tf.Operation, values: str) -> list[s
 
 
 def _count_up_to(writer: GraphWriter, numbers: Operand, limits: str) -> str:
-    """Count the integers `numbers` that are at most as large as each of `limits`, which is a search in a sorted list.
+    """For each of `limits`, count the integers `numbers` that are at most as large as that limit.
 
-    ONNX has no such search. A running sum over a histogram takes linear time, since all our integers are small.
+    TensorFlow gets that count by a search in a sorted list, but ONNX has no such search. We make a histogram of the
+    numbers and take its running sum. The histogram is short, since all our integers are small.
     """
     numbers = writer.add("Reshape", numbers, [-1])
     below = writer.add("Sub", writer.add("ReduceMin", numbers, keepdims=0), 1)
-    bins = writer.add("Sub", numbers, below)
+    bins = writer.add("Sub", numbers, below)  # They start at 1. Bin 0 stays empty, for limits below all numbers.
     last = writer.add("ReduceMax", bins, keepdims=0)
     zeros = _filled(writer, 0, writer.add("Add", last, 1))
+    # All bins are positive, so `Sign` gives the 1 that each number adds to its bin.
     histogram = writer.add("ScatterElements", zeros, bins, writer.add("Sign", bins), reduction="add")
     places = writer.add("Clip", writer.add("Sub", limits, below), 0, last)
     return writer.add("Gather", writer.add("CumSum", histogram, 0), places)
 
 
-_RENAMED = {
+_RENAMED = {  # TensorFlow's name comes first, and ONNX's second.
     "AddV2": "Add",
     "BiasAdd": "Add",
     "FloorDiv": "Div",  # The two agree, because our layers divide no negative integer.

@@ -1,4 +1,9 @@
-"""The flags of the two original programs, `ud_parser.py` of UDPipe-Future and `udpipe2.py` of UDPipe 2."""
+"""The flags of the two original programs, `ud_parser.py` of UDPipe-Future and `udpipe2.py` of UDPipe 2.
+
+UDPipe-Future is the paper's code, and UDPipe 2 is its released successor. `command_lines.py` runs their command lines
+on our implementation, and `importing.py` reads the command line that a checkpoint was trained with. A *parser* here
+parses flags, and not sentences. A *cache* is an NPZ file with the contextual vectors of one CoNLL-U file.
+"""
 
 import argparse
 from collections.abc import Mapping, Sequence
@@ -34,6 +39,7 @@ _IN_FUTURE = (
 )
 _IN_UDPIPE2 = (*_IN_FUTURE, "clip_gradient", "single_root", "variant_dim")
 
+# UDPipe 2's name for its default encoder, which is multilingual BERT with its last four layers averaged.
 DEFAULT_WEMBEDDING_MODEL = "bert-base-multilingual-uncased-last4"
 
 
@@ -63,7 +69,7 @@ def udpipe2_parser() -> argparse.ArgumentParser:
 
 
 def hyperparameters(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Pick the hyperparameters that were given. The presets `paper` and `udpipe2` hold the programs' defaults."""
+    """Pick the hyperparameters that were given. The programs' defaults for the rest are in `training/presets.py`."""
     return {name: flags[name] for name in _IN_UDPIPE2 if flags.get(name) is not None}
 
 
@@ -85,6 +91,7 @@ def _common_parser(command: str, program: str, hyperparameter_names: Sequence[st
     parser.add_argument("--predict_output", help="The file to write.")
     parser.add_argument("--threads", type=int, default=4, help="The most CPU threads to use.")
 
+    # Neither original program has these three flags.
     parser.add_argument("--encoding", default="utf-8", help="The encoding of the input files.")
     parser.add_argument("--resume", action="store_true", help="Continue an interrupted training.")
     parser.add_argument("--overwrite", action="store_true", help="Replace a model that is already there.")

@@ -1,6 +1,10 @@
 """The commands `ud_parser` and `udpipe2`, which run the original programs' command lines on our implementation.
 
-Python callers never come here, so the messages name the original's flags.
+The original programs are UDPipe-Future, which is the paper's code, and its released successor UDPipe 2. Scripts that
+were written for them can call these commands instead. A *cache* is an NPZ file with the precomputed contextual vectors
+of one CoNLL-U file. A *preset* is a named set of hyperparameters from `training/presets.py`.
+
+Only the command line reaches this module, so its messages name the original's flags, and not Python's arguments.
 """
 
 import datetime
@@ -38,7 +42,7 @@ from udpipe_future.treebank.sentence import Sentence
 def run_ud_parser(arguments: Sequence[str], progress: Progress) -> None:
     """Train or predict as UDPipe-Future's `ud_parser.py` does with these arguments."""
     flags = future_parser().parse_args(arguments)
-    caches = flags.elmo.split(",") if flags.elmo else []
+    caches = flags.elmo.split(",") if flags.elmo else []  # Despite its name, the flag serves for any encoder.
     if flags.predict:
         _predict(_load_checkpoints(flags), flags, caches, Options(decoding="original"), progress)
         return
@@ -64,6 +68,8 @@ def run_udpipe2(arguments: Sequence[str], progress: Progress) -> None:
     flags = udpipe2_parser().parse_args(arguments)
     folder = Path(flags.model)
     mode = (flags.predict or "").lower()
+    # UDPipe 2 can correct tags and lemmas with a dictionary of the tool MorphoDiTa. We cannot, so a command line that
+    # names one is accepted only in the modes that would not use it.
     without_dictionary = "no_morphodita" in mode or "no_tagging" in mode
     if flags.morphodita and not without_dictionary:
         raise InputError("--morphodita cannot be honoured: MorphoDiTa dictionaries are not supported")
@@ -87,7 +93,10 @@ def run_udpipe2(arguments: Sequence[str], progress: Progress) -> None:
 
 
 def _load_checkpoints(flags: Namespace) -> Pipeline:
-    """Load the models that `ud_parser --checkpoint` names, and check the original's against the training file."""
+    """Load the models that `ud_parser --checkpoint` names, as one ensemble.
+
+    A checkpoint of the original has no vocabularies. They are rebuilt from the training file, and checked here.
+    """
     loaded = [_load_checkpoint(Path(prefix), flags) for prefix in flags.checkpoint.split(";") if prefix]
     if not loaded:
         raise InputError("--predict needs --checkpoint")
@@ -101,6 +110,7 @@ def _load_checkpoints(flags: Namespace) -> Pipeline:
 def _load_checkpoint(prefix: Path, flags: Namespace) -> tuple[Model, list[Sentence]]:
     """Return a model, and the training sentences that its vocabularies were rebuilt from, if they had to be."""
     # Scripts name `LOGDIR/checkpoint-inference-last` even where we have trained one of our models into LOGDIR.
+    # A folder with the file CONFIG holds a model of ours, and a file `.index` belongs to a checkpoint of the original.
     for folder in (prefix, prefix.parent):
         if (folder / CONFIG).exists() and not Path(f"{prefix}.index").exists():
             return load_model(folder), []
@@ -149,8 +159,12 @@ def _trainer(preset: str, flags: Namespace, initial: Model | None, progress: Pro
 
 
 def _train(folder: Path, trainer: Trainer, splits: dict[str, Split], flags: Namespace, encoder: str = "") -> None:
-    """Train into the folder. `encoder` is wembedding_service's name for what the caches hold, if they do not say."""
+    """Train a model, and save it in the folder.
+
+    `encoder` is the value of UDPipe 2's `--wembedding_model`. It names the encoder of caches that do not name theirs.
+    """
     # Scripts often prepare the folder, with tokenizers or a log of their own, so only a model there is an obstacle.
+    # These names show a model of ours, an unfinished training of ours, and the models of the two original programs.
     holds_model = any((folder / name).exists() for name in (CONFIG, UNFINISHED, OPTIONS, "checkpoint"))
     overwrite = flags.overwrite or not holds_model
     resume = flags.resume or (not overwrite and is_interrupted(folder))
@@ -160,7 +174,7 @@ def _train(folder: Path, trainer: Trainer, splits: dict[str, Split], flags: Name
     warn_of_likely_mistakes(treebanks, partial=False)
     trainer = replace(trainer, input_names={name: split.paths for name, split in splits.items()})
     with open_data(treebanks, [], trainer.hardware, initial=trainer.initial) as data:
-        if len(data.records) == 1 and not data.records[0].kind:
+        if len(data.records) == 1 and not data.records[0].kind:  # There is one encoder, and its caches do not name it.
             data = replace(data, records=(wembedding_record(encoder, data.records[0].dim),))
         trainer.train(folder, data, resume=resume, overwrite=overwrite)
 

@@ -1,6 +1,7 @@
 """Checking that the vocabularies rebuilt from a training file are those that a UDPipe-Future checkpoint learned.
 
-The original numbers words and classes by their first occurrence. A reordered training file therefore gives
+UDPipe-Future, the paper's code, saves no vocabularies, so `future.py` rebuilds them when a checkpoint is imported.
+Words and classes are numbered by their first occurrence. A reordered training file therefore gives
 vocabularies of the right sizes but with other ids, and the model would then mislabel words without any error.
 We tag a sample of the file, and look for two signs of wrong ids.
 """
@@ -18,10 +19,10 @@ from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence
 
-SAMPLE_SENTENCES = 300
-MAX_OVERCONFIDENCE = 0.1
-REBALANCING_ROUNDS = 10
-MIN_STANDARD_ERRORS = 2.5
+SAMPLE_SENTENCES = 300  # At most this many sentences are tagged, which keeps the check quick.
+MAX_OVERCONFIDENCE = 0.1  # The mean probability of the chosen tags may exceed their accuracy by this much.
+REBALANCING_ROUNDS = 10  # `_rebalanced` rescales the classes and then the words this many times.
+MIN_STANDARD_ERRORS = 2.5  # The harm that `_is_misled` measures is significant from this many standard errors on.
 
 
 def sample_of(sentences: Sequence[Sentence]) -> slice:
@@ -40,9 +41,11 @@ def require_fit(model: Model, runtime: Runtime, sentences: Sequence[Sentence], v
     targets = model.featurizer.targets(sample, model.config.network.tag_names)
     scores = runtime.score(inputs)
     form_ids = inputs["form_ids"]
+    # The sample is scored again, with the word embedding of `<unk>` in place of every word's own.
     scores_as_unknown = runtime.score(inputs | {"form_ids": np.where(form_ids == ROOT, form_ids, UNKNOWN)})
 
-    # A word that occurs once gets its id where it stands, so the later ones suffer from any earlier change of order.
+    # A new word's id depends on how many distinct words precede it. So the words that occur only once, late in the
+    # file, are the likeliest to get a wrong id from a change of order.
     counts = Counter(form for sentence in sentences for form in sentence.forms)
     rare_words = np.flatnonzero([counts[form] == 1 for sentence in sample for form in sentence.forms])
     late_rare_words = rare_words[len(rare_words) // 2 :]

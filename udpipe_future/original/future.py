@@ -1,6 +1,8 @@
 """Reading a checkpoint of UDPipe-Future as one of our models.
 
-The checkpoint holds only weights. Like the original, we rebuild its vocabularies from the file that it was trained on.
+UDPipe-Future is the paper's code, and is called "the original" below. Its checkpoint holds only weights. Like the
+original, we rebuild the vocabularies from the file that the checkpoint was trained on. `importing.py` saves the result,
+and `command_lines.py` uses it directly.
 """
 
 import dataclasses
@@ -23,7 +25,7 @@ from udpipe_future.training.presets import PRESETS
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.sentence import Sentence
 
-CHECKPOINT = "checkpoint-inference-last"
+CHECKPOINT = "checkpoint-inference-last"  # The original saves its final weights in files with this prefix.
 
 
 def future_model(
@@ -34,7 +36,8 @@ def future_model(
     `prefix` is the path of the checkpoint's files without their suffixes, and `flags` are those of `ud_parser`.
     """
     preset = PRESETS["paper"].with_hyperparameters(hyperparameters(flags))
-    # UDPipe-Future cuts long training sentences before it numbers their words, and it has no variants.
+    # UDPipe-Future cuts long training sentences before it numbers their words. It does not tell treebanks apart, so
+    # `variant`, the name of a sentence's treebank, is cleared.
     sentences = [
         dataclasses.replace(sentence, words=sentence.words[: preset.training.max_sentence_len], variant="")
         for sentence in read_conllu(train, flags["encoding"])
@@ -47,7 +50,10 @@ def future_model(
     contextual_dim = _frozen_input_dim(weights, preset.network) - (word_vectors.dim if word_vectors else 0)
     if contextual_dim < 0 or (contextual_dim and not flags["elmo"]):
         raise InputError(f"{prefix} was trained with other word vectors: their width differs by {abs(contextual_dim)}")
+    # The checkpoint tells only the width of its contextual vectors, and not which encoder computed them.
     contextual = (EmbedderRecord(dim=contextual_dim),) if contextual_dim else ()
+    # `faithful` makes the encoders compute exactly as the original's do. `empty_lemmas` lets the original's decoding
+    # write an empty lemma, as UDPipe-Future does.
     model = Model(
         config=ModelConfig(network=preset.network, contextual=contextual, faithful=True, empty_lemmas=True),
         vocabularies=vocabularies,
@@ -56,18 +62,19 @@ def future_model(
         name=str(prefix),
         notice=f"Imported from the UDPipe-Future checkpoint {prefix.name}, whose terms still apply.\n",
     )
-    return model.with_graphs(), sentences
+    return model.with_graphs(), sentences  # The ONNX graphs let the model predict without TensorFlow.
 
 
 def _original_vocabularies(sentences: Sequence[Sentence]) -> Vocabularies:
     """Number the values as the original does: without Unicode normalization, and with no new id for `<unk>`."""
-    built = Vocabularies.build(sentences, normalize=str)
+    built = Vocabularies.build(sentences, normalize=str)  # `str` leaves each text as it is.
     forms = _without_reserved_names(built.forms)
     classes = {name: _without_reserved_names(vocabulary) for name, vocabulary in built.classes.items()}
     return dataclasses.replace(built, forms=forms, characters=Vocabulary("".join(forms.real_values)), classes=classes)
 
 
 def _without_reserved_names(vocabulary: Vocabulary) -> Vocabulary:
+    """Drop the values of the data that are spelled like `<pad>`, `<unk>` or `<root>`, which already have ids."""
     return Vocabulary(value for value in vocabulary.real_values if value not in RESERVED)
 
 
@@ -88,10 +95,11 @@ def _frozen_input_dim(weights: Arrays, config: NetworkConfig) -> int:
 
     It is the input width of the first layer, less that of the learned word and character-level embeddings.
     """
-    characters_dim = 2 * config.cle_dim
+    characters_dim = 2 * config.cle_dim  # The character-level GRU has two directions.
     # The two learned embeddings are summed if they are equally wide, and concatenated otherwise.
     learned_dim = characters_dim if config.we_dim == characters_dim else characters_dim + config.we_dim
     first_tag = next(iter(config.tag_names), "")
+    # Which layer comes first depends on the hyperparameters. If none of these exists, it is a tag's output layer.
     for layer in ("shared_rnn_0/forward", "tagger_rnn_0/forward", f"{first_tag}_hidden_0"):
         if f"{layer}/kernel" in weights:
             return len(weights[f"{layer}/kernel"]) - learned_dim

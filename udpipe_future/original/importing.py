@@ -1,4 +1,11 @@
-"""The work of the command `import`: converting a model of either original program into one of our model folders."""
+"""The work of the command `import`: converting a model of either original program into one of our model folders.
+
+The original programs are UDPipe-Future, which is the paper's code, and its released successor UDPipe 2. `future.py`
+and `udpipe2.py` read their models. This module adds what their files do not say, checks the result and saves it.
+
+An *embedder* runs a pretrained encoder such as BERT, and its *record* describes it in a saved model. A *cache* is a
+file with the contextual vectors of one CoNLL-U file. A *variant* is one of the treebanks that share a model.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -38,15 +45,16 @@ log = logging.getLogger(__name__)
 class ImportOptions:
     """The options by which the user supplies what the original's files do not say."""
 
-    # These are for UDPipe-Future. By default, the two files are looked for where the checkpoint's `cmd` names them.
+    # These are for UDPipe-Future. It saves its command line beside the checkpoint, in a file named `cmd`. By default,
+    # the training file and the word vectors are looked for at the paths in that command line.
     train: Path | None  # The file that the checkpoint was trained on.
     word_vectors: Path | None
-    train_cache: Sequence[str]  # The contextual vectors of the training file.
+    train_cache: Sequence[str]  # The caches of the training file.
     encoding: str  # The encoding of the training file.
 
     # These are for UDPipe 2.
     variant: str | None  # The default variant of a model that several treebanks share.
-    without_dictionary: bool  # Whether to accept a model whose MorphoDiTa dictionary we cannot use.
+    without_dictionary: bool  # Whether to accept a model without the MorphoDiTa dictionary that corrects its tags.
 
     # These are for both.
     contextual: Sequence[str]  # The embedders of the model's contextual vectors, in their order.
@@ -64,7 +72,8 @@ def import_model(source: Path, folder: Path, options: ImportOptions, overwrite: 
     with writing_model(folder, overwrite=overwrite):
         was_trained_here = (folder / TRAINING_RECORD).exists()
         save_model(model, folder)
-        if was_trained_here:  # The commands `ud_parser` and `udpipe2` write this file, and `save_model` leaves it.
+        # If `ud_parser` or `udpipe2` trained the model that is being replaced, its scores are still in the file `log`.
+        if was_trained_here:
             (folder / "log").unlink(missing_ok=True)
     if not all(record.kind for record in model.config.contextual):
         log.warning("The model's embedder is unknown, so prediction will need `cache=`. `contextual=` names it.")
@@ -81,7 +90,8 @@ def _import_udpipe2(folder: Path, options: ImportOptions) -> Model:
         problem = f"has no variant {variant!r}" if variant else "is shared by several treebanks"
         raise InputError(f"{folder} {problem}. `variant=` chooses the default among: {', '.join(variants)}")
     model = replace(model, config=replace(model.config, default_variant=variant))
-    model = _with_embedders(model, options, model.default_variant.partition("_")[0])
+    language = model.default_variant.partition("_")[0]  # A variant has a name such as `en_ewt`.
+    model = _with_embedders(model, options, language)
     _start(model, options.hardware)
     return model
 
@@ -114,6 +124,7 @@ def _import_future(source: Path, options: ImportOptions) -> Model:
 
 def _find(name: str, prefix: Path, option: str) -> Path:
     """Look for a file that `cmd` names, relative to the working directory or to a folder above the checkpoint."""
+    # A checkpoint usually lies in `logs/EXPERIMENT/`, so the third folder above it is where the original was run.
     for folder in (Path(), *prefix.resolve().parents[:3]):
         if (folder / name).is_file():
             return folder / name
@@ -121,9 +132,10 @@ def _find(name: str, prefix: Path, option: str) -> Path:
 
 
 def _with_embedders(model: Model, options: ImportOptions, language: str | None) -> Model:
-    """Record the embedders that the user has named. `language` is the model's, as far as its names tell."""
+    """Record the embedders that the user has named. `language` is the model's, as guessed from its treebank's name."""
     if not options.contextual:
         return model
+    # A `faithful` embedder computes exactly what the original's does, which is what the model was trained on.
     requests = [EmbedderRequest.parse(text, options.language or language, faithful=True) for text in options.contextual]
     records = tuple(load_embedder(request, options.hardware).record for request in requests)
     if (dim := sum(record.dim for record in records)) != model.sizes.contextual:
@@ -138,7 +150,10 @@ def _with_embedders(model: Model, options: ImportOptions, language: str | None) 
 
 
 def _is_copy(given: EmbedderRecord, known: EmbedderRecord) -> bool:
-    """UDPipe 2 stores only its encoder's name, so we take the user's word that a local folder holds that encoder."""
+    """Tell whether the encoder that the user has given is the one that the model is known to be trained with.
+
+    UDPipe 2 stores only its encoder's name, so we take the user's word that a local folder holds that encoder.
+    """
     if Path(given.name).is_dir():
         given = msgspec.structs.replace(given, name=known.name)
     return matching.records_agree(known, given)
@@ -149,16 +164,16 @@ def _sample_vectors(model: Model, sentences: Sequence[Sentence], train: Path, op
     with open_caches(options.train_cache) as source:
         if source:
             matching.require_fit(model.config.contextual, source, model.name)
-            for cache in source.caches:  # A cache holds whole sentences, so we read the file again, without cuts.
+            # Long `sentences` were truncated as in training. A cache holds whole ones, so the file is read again.
+            for cache in source.caches:
                 cache.require_made_for(read_conllu(train, options.encoding), str(train))
             examples = [Example(sentence, source.caches, index) for index, sentence in enumerate(sentences)]
             return [example.vectors() for example in examples[sample_of(sentences)]]
     if not options.contextual:
         return []
     loader = EmbedderLoader(hardware=options.hardware, copies=options.contextual)
-    return FromEmbedders(loader.load(model.config.contextual, True, model.name)).vectors(
-        sentences[sample_of(sentences)]
-    )
+    embedders = loader.load(model.config.contextual, faithful=True, owner=model.name)
+    return FromEmbedders(embedders).vectors(sentences[sample_of(sentences)])
 
 
 def _start(model: Model, hardware: Hardware) -> Runtime:

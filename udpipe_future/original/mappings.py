@@ -1,4 +1,8 @@
-"""Reading the vocabularies of a UDPipe 2 model from its `mappings.pickle`, without letting the pickle run code."""
+"""Reading the vocabularies of a UDPipe 2 model from its `mappings.pickle`, without letting the pickle run code.
+
+`udpipe2.py` calls this when it imports a model. The file is a pickled `UDPipe2Dataset`, the class in which UDPipe 2
+holds its training data. The attributes with an underscore that are read below are those of that class.
+"""
 
 import pickle
 from pathlib import Path
@@ -7,7 +11,7 @@ from typing import Any
 from udpipe_future.features.vocabulary import RESERVED, Vocabularies, Vocabulary
 from udpipe_future.support.errors import unreadable
 
-# The original keeps a "factor", which is a vocabulary, for each CoNLL-U column after ID.
+# UDPipe 2 keeps a "factor", which is a vocabulary, for each CoNLL-U column after ID.
 _FACTORS = ("FORMS", "LEMMAS", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _FACTORS_WITH_CLASSES = ("UPOS", "XPOS", "FEATS", "LEMMAS", "DEPREL")
 
@@ -21,14 +25,15 @@ def read_mappings(path: Path) -> tuple[Vocabularies, int]:
             forms=_vocabulary(factors["FORMS"].words),
             characters=_vocabulary(factors["FORMS"].alphabet),
             classes={name: _vocabulary(factors[name].words) for name in _FACTORS_WITH_CLASSES},
+            # These are the names of the treebanks that share the model, in the order of their ids.
             variants=tuple(sorted(dataset._variant_map, key=dataset._variant_map.get)),
-            allow_copy=bool(dataset._lr_allow_copy),
+            allow_copy=bool(dataset._lr_allow_copy),  # Whether lemma rules may copy characters of the form.
         )
         return vocabularies, int(dataset._embeddings_size or 0)
 
 
 def _vocabulary(values: list[str]) -> Vocabulary:
-    """The original's lists start with the reserved names, which `Vocabulary` adds itself."""
+    """Convert a list of UDPipe 2. It starts with `<pad>`, `<unk>` and `<root>`, which `Vocabulary` adds itself."""
     return Vocabulary(values[len(RESERVED) :])
 
 

@@ -1,5 +1,8 @@
 """Reading a model folder of UDPipe 2, such as those that ÚFAL releases, as one of our models.
 
+UDPipe 2 is the released successor of the paper's code, and ÚFAL is the institute that makes it. `importing.py` saves
+the result in our format, and `command_lines.py` uses it directly.
+
 In a release, the treebanks of a language often share one folder, such as `en_all-ud-2.17-251125.model`. Each treebank
 is a *variant* of that model, and has a link to the folder, such as `en_ewt-ud-2.17-251125.model`.
 """
@@ -26,8 +29,9 @@ from udpipe_future.training.presets import PRESETS
 from udpipe_future.training.tokenizers import read_tokenizer
 from udpipe_future.treebank.names import treebank_code
 
-OPTIONS = "options.json"
-SERVER_ARGUMENTS = "MODEL.txt"  # It has the arguments of `udpipe2_server.py` for this model, and one is a variant.
+OPTIONS = "options.json"  # This file has the flags that the model was trained with.
+# This file has the arguments with which UDPipe 2's server loads the model. One of them names a variant.
+SERVER_ARGUMENTS = "MODEL.txt"
 
 # UDPipe 2 gets its contextual vectors from the program wembedding_service, which has its own names for the encoders.
 WEMBEDDING_MODELS = {
@@ -35,7 +39,7 @@ WEMBEDDING_MODELS = {
     "robeczech-base-last4": "ufal/robeczech-base",
     "xlm-roberta-base-last4": "FacebookAI/xlm-roberta-base",
 }
-WEMBEDDING_DIM = 768
+WEMBEDDING_DIM = 768  # All three encoders give vectors of this width.
 
 _NOTICE = """Imported from the UDPipe 2 model {name}, whose terms still apply.
 The models that ÚFAL, Charles University releases are under CC BY-NC-SA 4.0
@@ -45,7 +49,11 @@ what you derive from them alike.
 
 
 def udpipe2_model(folder: Path, hardware: Hardware, without_dictionary: bool = False) -> Model:
-    """Read the model. One that needs a MorphoDiTa dictionary is refused, unless the user accepts it without one."""
+    """Read the model in the folder.
+
+    Some models correct their tags and lemmas with a dictionary of the tool MorphoDiTa, which we cannot use. Such a
+    model is refused, unless `without_dictionary` says that the user accepts the loss.
+    """
     with unreadable(folder / OPTIONS, "the options of a UDPipe 2 model"):
         options = json.loads((folder / OPTIONS).read_bytes())
         network = PRESETS["udpipe2"].with_hyperparameters(hyperparameters(options)).network
@@ -60,7 +68,7 @@ def udpipe2_model(folder: Path, hardware: Hardware, without_dictionary: bool = F
     config = ModelConfig(
         network=network,
         contextual=(embedder,) if contextual_dim else (),
-        faithful=True,
+        faithful=True,  # The encoder must compute exactly the vectors that UDPipe 2 computes.
         default_variant=_named_variant(folder, vocabularies.variants),
     )
     return Model(
@@ -71,7 +79,7 @@ def udpipe2_model(folder: Path, hardware: Hardware, without_dictionary: bool = F
         consistent_feats=_read_feats_table(folder / "consistent_feats.table", vocabularies),
         notice=_NOTICE.format(name=folder.resolve().name) + notices_in(folder),
         name=str(folder),
-    ).with_graphs()
+    ).with_graphs()  # The ONNX graphs let the model predict without TensorFlow.
 
 
 def refuse_whole_release(path: Path) -> None:
@@ -87,6 +95,7 @@ def wembedding_record(name: str, dim: int) -> EmbedderRecord:
     """Describe the vectors of wembedding_service's model `name`. With another name or width, the encoder is unknown."""
     if name not in WEMBEDDING_MODELS or dim != WEMBEDDING_DIM:
         return EmbedderRecord(dim=dim)
+    # The service averages the last four of twelve layers, and cuts a long sentence into pieces that do not overlap.
     options = {"layers": "9-12", "windows": "disjoint"}
     return EmbedderRecord(kind="bert", name=WEMBEDDING_MODELS[name], options=options, dim=dim)
 
@@ -112,8 +121,8 @@ def _named_variant(folder: Path, variants: Sequence[str]) -> str | None:
 
 
 def _read_tokenizers(folder: Path, variants: Sequence[str]) -> dict[str, bytes]:
-    """Read each `VARIANT.tokenizer`. A shared model lacks that of a treebank which also has a model of its own."""
-    # A variant's name comes from the pickle, so it is matched against the files, and never made into a path.
+    """Read each `VARIANT.tokenizer`. A shared model has none for a treebank that also has a model of its own."""
+    # A variant's name comes from an untrusted file, so it is matched against the files, and never made into a path.
     files = {path.stem: path for path in folder.glob("*.tokenizer")}
     if len(variants) == len(files) == 1:  # The only variant may have no name.
         files = dict(zip(variants, files.values(), strict=True))

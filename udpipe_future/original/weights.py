@@ -1,4 +1,8 @@
-"""Converting the variables of the original's TensorFlow 1 checkpoint into the weights of our Keras network."""
+"""Converting the variables of the original's TensorFlow 1 checkpoint into the weights of our Keras network.
+
+"The original" is either UDPipe-Future, the paper's code, or its successor UDPipe 2. Both name their variables alike.
+Our names are those of the layers in `network/architecture.py`.
+"""
 
 import os
 from collections.abc import Iterator
@@ -22,6 +26,7 @@ _BIAFFINE_VARIABLES = {
     "label_biaffine/head_bias": "deprel_roots_bias",
     "label_biaffine/kernel": "deprel_biaffine",
 }
+# Variables whose names end like this hold the state of the optimizer, which our model does not need.
 _OPTIMIZER_SUFFIXES = ("Adam", "Adam_1", "_power", "global_step")
 
 
@@ -59,10 +64,12 @@ def _take_weights(variables: Arrays, config: NetworkConfig) -> Arrays:
         for direction, abbreviation in _DIRECTIONS.items():
             scope = f"{theirs}/{abbreviation}"
             kernel = take(variables, scope, "kernel")  # [inputs + units, gates * units]
+            # TensorFlow 1 stacks the input's matrix on top of the state's, while Keras keeps the two apart.
             weights[f"{ours}/{direction}/kernel"] = kernel[:-units]
             weights[f"{ours}/{direction}/recurrent_kernel"] = kernel[-units:]
             weights[f"{ours}/{direction}/bias"] = take(variables, scope, "bias")
 
+    # The original does not name its dense layers, so TensorFlow calls them `dense`, `dense_1`, `dense_2` and so on.
     for number, ours in enumerate(_dense_layers(config)):
         theirs = f"dense_{number}" if number else "dense"
         for part in ("kernel", "bias"):

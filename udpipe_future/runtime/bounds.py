@@ -1,4 +1,8 @@
-"""Finds out which tensors of a graph can only hold small values, and so can become integers with a fixed scale."""
+"""Finds out which tensors of the network's ONNX graph can only hold small values.
+
+`int8.py` rounds tensors to 8-bit integers. If a tensor's values have a known bound, as those of a tanh do, one fixed
+scale serves for all inputs. Otherwise a scale has to be computed for each word at run time, which is slower.
+"""
 
 import math
 from collections import defaultdict
@@ -6,21 +10,23 @@ from collections import defaultdict
 from udpipe_future.features.arrays import Arrays
 from udpipe_future.network.graphs import Message, body_of, nodes_of
 
-LARGEST_BOUND = 4.0  # Under a larger bound, a fixed scale would leave too few levels for the usual values.
+LARGEST_BOUND = 4.0  # With a larger bound, the usual values would be rounded to too few of the 8-bit integers.
 
 
 def find_bounds(graph: Message, weights: Arrays) -> dict[str, float]:
     """Return a limit for the absolute values of each tensor that has a small one, whatever the input is."""
-    bounds = defaultdict(lambda: math.inf, spellings=1.0)  # The character encoder's vectors are states of a GRU.
+    # The output of an LSTM or a GRU lies between -1 and 1. The graph's input `spellings` is such an output, since it
+    # holds the character-level embeddings.
+    bounds = defaultdict(lambda: math.inf, spellings=1.0)
     for node in graph.node:
         result = node.output[0]
         operands = [bounds[name] for name in node.input]
         match node.op_type:
-            case "Tanh" | "ConcatFromSequence":  # The second joins the states of all time steps.
+            case "Tanh" | "ConcatFromSequence":  # The latter joins a recurrent layer's outputs of all time steps.
                 bounds[result] = 1.0
-            case "Loop":  # All that a loop multiplies by a kernel is its state.
+            case "Loop":  # A recurrent loop multiplies only its previous output, perhaps gated, by a weight matrix.
                 bounds.update({product.input[0]: 1.0 for product in nodes_of(body_of(node), "MatMul")})
-            case "Gather" if node.input[0] in weights:
+            case "Gather" if node.input[0] in weights:  # This is a look-up in an embedding table.
                 table = weights[node.input[0]]
                 bounds[result] = float(max(table.max(), -table.min()))
             case "Gather":

@@ -1,6 +1,9 @@
-"""Makes the graphs of a model that has none, which takes TensorFlow. Importing this module does not load it.
+"""Makes the ONNX graphs of a model that has none. A graph lets one part of the network predict without TensorFlow.
 
-Folders of format 1 hold no graphs, and we never change a model's folder. Their graphs go to the user's cache folder.
+Making the graphs does need TensorFlow, but importing this module does not load it.
+
+A saved model normally includes its graphs, but one in version 1 of our folder format ("format 1") does not. Since we
+never change the folder of a model that we load, the missing graphs are kept in the user's cache folder.
 """
 
 import contextlib
@@ -33,7 +36,7 @@ def export(config: NetworkConfig, sizes: Sizes) -> dict[str, bytes]:
 
 def export_on_demand(config: NetworkConfig, sizes: Sizes) -> dict[str, bytes]:
     """Return the graphs from the cache folder. The first time, or if they are damaged, a child process exports them."""
-    # Graphs hold no weights, so these three values decide all that is in them.
+    # Graphs hold no weights, so our version, the hyperparameters and the sizes decide all that is in them.
     name = hashlib.sha256(msgspec.json.encode((VERSION, config, sizes))).hexdigest()[:32] + ".zip"
     with (
         contextlib.suppress(OSError, KeyError, zipfile.BadZipFile),

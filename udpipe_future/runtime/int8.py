@@ -1,4 +1,8 @@
-"""Rewrites a graph so that it multiplies by its kernels in 8-bit integers, which is up to four times as fast.
+"""Rewrites an ONNX graph so that it multiplies matrices in 8-bit integers, which is up to four times as fast.
+
+`onnx.py` does this when it loads a model with the precision "int8". The network multiplies *rows*, one vector for each
+word or character, by *kernels*, which are weight matrices. To *quantize* either is to divide it by a scale and round
+it to integers. The product of the integers is then multiplied by both scales.
 
 Each column of a kernel has its own scale. The rows that are multiplied by it share a fixed scale if their values have
 a known bound, as a recurrent state does, and otherwise have one scale each. No scale depends on other rows, so a
@@ -11,13 +15,15 @@ from udpipe_future.features.arrays import Arrays
 from udpipe_future.network.graphs import GraphWriter, Message, body_of, make_node, nodes_of
 from udpipe_future.runtime.bounds import find_bounds
 
-DOMAIN = "com.microsoft"  # These are ONNX Runtime's own operators, of which `MatMulIntegerToFloat` is one.
-ZERO_POINT = np.uint8(128)  # The rows become unsigned bytes, since x86 multiplies those by signed ones fastest.
-ROW_LEVELS = 127
-# Without VNNI, x86 adds two products in 16 bits, which holds 2 × 255 × 64. So the sums are exact on any processor.
+DOMAIN = "com.microsoft"  # This names ONNX Runtime's own set of operators, which has `MatMulIntegerToFloat`.
+# The rows become unsigned bytes, in which this value stands for 0. x86 multiplies unsigned by signed bytes fastest.
+ZERO_POINT = np.uint8(128)
+ROW_LEVELS = 127  # A row's values are rounded to integers from -127 to 127, before ZERO_POINT is added.
+# A kernel's values are rounded to integers from -64 to 64 only. An x86 processor without the VNNI instructions adds two
+# products in a signed 16-bit integer, and 2 × 255 × 64 just fits into that. So the sums are exact on any processor.
 KERNEL_LEVELS = 64
 LEAST_WIDTH = 64  # With a narrower kernel, converting the rows and the results takes longer than int8 saves.
-TINY = np.float32(1e-20)  # This is the least range of a row or a column, since one of zeros has none.
+TINY = np.float32(1e-20)  # It prevents a division by zero where a row or a column holds only zeros.
 
 
 def quantize(model: Message, weights: Arrays) -> Arrays:
@@ -40,11 +46,12 @@ class _Rewriter:
     def join_lstm_kernels(self, graph: Message, body: Message) -> None:
         """Make an LSTM whose input has a bound compute its gates as `[input, state] @ both kernels + bias`.
 
-        The exported graph projects all inputs before the loop. In int8, it takes a third as long again to store that
-        large result, read it back and add it. One multiplication needs one scale, and hence the bound.
+        `body` is the graph of one time step. The exported graph multiplies all inputs by the input kernel before the
+        loop. In int8, storing that large result, reading it back and adding it takes a third more time. The input must
+        have a bound, because it has to share one fixed scale with the state.
         """
         recurrent, *other_blocks = nodes_of(body, "MatMul")
-        if other_blocks:  # This is a GRU.
+        if other_blocks:  # Only a GRU multiplies twice in a time step.
             return
         producers = {node.output[0]: node for node in graph.node}
         this_step = nodes_of(body, "Slice")[0]  # It cuts one step's rows out of the projected inputs.
@@ -70,7 +77,7 @@ class _Rewriter:
     def replace_multiplications(self, graph: Message, prefix: str) -> None:
         """Multiply by each wide kernel in int8, in the graph and in its loops. `prefix` starts the new names."""
         weights = self.weights
-        nodes = type(graph)(node=graph.node).node
+        nodes = type(graph)(node=graph.node).node  # This copies the nodes, since the graph is then written afresh.
         graph.ClearField("node")
         writer = GraphWriter(graph, prefix)
         # A bias is added right after a multiplication, and one operator can do both.
@@ -83,7 +90,8 @@ class _Rewriter:
                 writer.rename(self._multiply(writer, node.input[0], node.input[1], bias), last.output[0])
                 written.add(last.output[0])
             elif node.op_type == "Split" and node.input[0] in weights:
-                # This is a GRU's recurrent kernel [units, 3 × units]. Its two blocks become kernels of their own.
+                # This is a GRU's recurrent kernel [units, 3 × units]. The columns of its two gates and those of its
+                # candidate are multiplied separately, so they become two kernels.
                 kernel = weights.pop(node.input[0])
                 blocks = np.hsplit(kernel, [2 * len(kernel)])
                 weights.update(zip(node.output, map(np.ascontiguousarray, blocks), strict=True))
@@ -96,7 +104,10 @@ class _Rewriter:
         return name in self.weights and min(self.weights[name].shape) >= LEAST_WIDTH
 
     def _multiply(self, writer: GraphWriter, rows: str, kernel: str, bias: str) -> str:
-        """Quantize a kernel [inputs, outputs], and write the nodes for `rows @ kernel + bias`. No bias is ""."""
+        """Quantize a kernel [inputs, outputs], and write the nodes for `rows @ kernel + bias`.
+
+        The arguments and the result are names of tensors. As in ONNX, an empty name stands for a missing operand.
+        """
         add = writer.add
         column_steps = np.maximum(np.abs(self.weights[kernel]).max(axis=0), TINY) / KERNEL_LEVELS
         self.weights[kernel] = np.rint(self.weights[kernel] / column_steps).astype(np.int8)

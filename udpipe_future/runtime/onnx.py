@@ -1,4 +1,8 @@
-"""Predicts on a CPU through ONNX Runtime, from the graphs that `network/export.py` makes. TensorFlow is not needed."""
+"""Predicts on a CPU through ONNX Runtime, from the graphs that `network/export.py` makes. TensorFlow is not needed.
+
+ONNX is a standard format for a network's computation, and ONNX Runtime is a library that runs it. The network has up
+to three *parts* (see `network/parts.py`): the character encoder, the scorer and the labeller. Each has its own graph.
+"""
 
 import contextlib
 import os
@@ -22,7 +26,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 FATAL = 4  # ONNX Runtime logs only from this level on. Errors reach us as exceptions anyway.
-SIGNS_OF_NO_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate")
+SIGNS_OF_NO_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate")  # These occur in its error messages.
+_EXTERNAL_DATA = 1  # ONNX's code for a tensor whose values are not stored in the graph.
 
 
 class OnnxRuntime(NetworkInParts):
@@ -52,7 +57,9 @@ class OnnxRuntime(NetworkInParts):
         super().__init__(config, sizes)
         keep_freed_memory()
         if precision == "int8" and not all(np.isfinite(array).all() for array in weights.values()):
-            precision = "float32"  # The pipeline reports NaN, but integers would turn it into a plausible number.
+            # Rounding to integers would turn NaN into a plausible number. In float32 it reaches the scores, where the
+            # caller notices and reports it.
+            precision = "float32"
         self.description = f"the CPU (ONNX Runtime, {precision})"
         self._name = name
         models = {}
@@ -68,13 +75,16 @@ class OnnxRuntime(NetworkInParts):
                 self._sessions[part] = _Session(model, weights, precision)
 
     def score(self, inputs: Arrays) -> Arrays:
-        """Score a batch. A sentence whose frozen vectors are not finite gets NaN, which int8 alone would hide."""
+        """Score a batch. A sentence gets NaN as its scores if its pretrained vectors hold NaN or infinity.
+
+        The caller reports such scores as an error. Rounding to int8 would hide the bad values, so they are sought here.
+        """
         scores = super().score(inputs)
         lengths = inputs["lengths"]
         for name in inputs.keys() & {"contextual", "word_vectors"}:
-            is_finite = np.isfinite(inputs[name]).all(axis=1)  # [nodes]
+            is_finite = np.isfinite(inputs[name]).all(axis=1)  # [nodes], which are each sentence's root and words.
             if not is_finite.all():
-                roots = np.cumsum(lengths + 1) - (lengths + 1)
+                roots = np.cumsum(lengths + 1) - (lengths + 1)  # The index of each sentence's first node.
                 is_spoiled = np.repeat(~np.logical_and.reduceat(is_finite, roots), lengths)  # [words]
                 for output in scores.keys() & self.config.outputs:
                     scores[output][is_spoiled] = np.nan
@@ -101,7 +111,10 @@ class OnnxRuntime(NetworkInParts):
 
     @contextlib.contextmanager
     def _blaming(self, part: str) -> Iterator[None]:
-        """Report a failure as damage to the graph, unless memory ran out. ONNX Runtime has no class for that."""
+        """Report any failure within this scope as damage to the part's graph, unless memory ran out.
+
+        ONNX Runtime has no exception class for a lack of memory, so only the message tells.
+        """
         with unreadable(f"The {part} graph of {self._name}", "one of ours"):
             try:
                 yield
@@ -116,6 +129,7 @@ class _Session:
 
     def __init__(self, model: Message, weights: Arrays, precision: str) -> None:
         weights = {name: np.ascontiguousarray(weights[name], np.float32) for name in _weight_shapes(model.graph)}
+        # The stored graph takes its weights as inputs. They become constants below, so they leave its list of inputs.
         inputs = [value for value in model.graph.input if value.name not in weights]
         model.graph.ClearField("input")
         model.graph.input.extend(inputs)
@@ -124,7 +138,7 @@ class _Session:
         self._inputs = [value.name for value in inputs]
         self._outputs = [value.name for value in model.graph.output]
         options = _session_options()
-        self._weights = _supply_weights(model.graph, weights, options)  # The session may go on reading these.
+        self._weights = _supply_weights(model.graph, weights, options)  # These must live as long as the session.
         self._session = onnxruntime.InferenceSession(
             model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
@@ -145,13 +159,13 @@ def _weight_shapes(graph: Message) -> dict[str, tuple[int, ...]]:
 
 
 def _supply_weights(graph: Message, weights: Arrays, options: onnxruntime.SessionOptions) -> list[onnxruntime.OrtValue]:
-    """Make the weights constants of the graph, so that ONNX Runtime rearranges each kernel only once.
+    """Make the weights constants of the graph, so that ONNX Runtime rearranges each weight matrix only once.
 
-    They are declared as outside data, which `options` then supplies from memory. No file is read.
+    They are declared as external data, which `options` then supplies from memory. No file is read.
     """
     for name, array in weights.items():
         tensor = graph.initializer.add(
-            name=name, dims=array.shape, data_type=element_type(array.dtype), data_location=1
+            name=name, dims=array.shape, data_type=element_type(array.dtype), data_location=_EXTERNAL_DATA
         )
         tensor.external_data.add(key="location", value="memory")
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
@@ -163,6 +177,6 @@ def _session_options() -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = FATAL
-    options.enable_mem_pattern = False  # It would keep a plan for every shape of batch that it has seen.
-    options.enable_cpu_mem_arena = False  # All threads would queue for it, and it never gives memory back.
+    options.enable_mem_pattern = False  # Otherwise a plan of memory is kept for every shape of batch that is seen.
+    options.enable_cpu_mem_arena = False  # All threads would queue for this pool, which never gives memory back.
     return options

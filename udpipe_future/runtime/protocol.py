@@ -1,4 +1,8 @@
-"""What the pipeline needs from a network. Importing this module loads no library that runs one."""
+"""The methods that annotation (`pipeline/`) needs from a network, whichever library computes it.
+
+`runtime.onnx.OnnxRuntime` and `network.network.Network` both have them. Importing this module loads neither library.
+In the shapes, `words` runs over all words of a batch, sentence after sentence.
+"""
 
 from typing import Protocol
 
@@ -11,7 +15,7 @@ class Runtime(Protocol):
     It works in two steps, because the tree must be decoded before its arcs can be labelled.
     """
 
-    uses_tensorflow: bool  # TensorFlow has threads of its own. Otherwise a call computes in the calling thread.
+    uses_tensorflow: bool  # TensorFlow has threads of its own, while ONNX Runtime computes in the calling thread.
 
     @property
     def description(self) -> str:
@@ -21,7 +25,8 @@ class Runtime(Protocol):
     def score(self, inputs: Arrays) -> Arrays:
         """Take the result of `Featurizer.inputs`, and return log-probabilities by the names of the outputs.
 
-        A tag has [words, classes], and HEAD has [words, 1 + longest sentence]. Further items are for `label`.
+        A tag has [words, classes]. HEAD has [words, 1 + longest sentence], where column 0 is for the root.
+        The result also holds the hidden states that `label` needs.
         """
         ...
 

@@ -1,6 +1,7 @@
 """Chooses and starts the runtime for a model's network: ONNX Runtime on a CPU, and TensorFlow on a GPU.
 
-Each of the two libraries is imported only when it is chosen.
+A runtime is the object that computes the network's scores (see `protocol.py`). TensorFlow also serves on a CPU if the
+precision bfloat16 is asked for. Each of the two libraries is imported only when it is chosen.
 """
 
 import importlib.util
@@ -15,7 +16,7 @@ from udpipe_future.runtime.exporting import export_on_demand
 from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.hardware import Hardware
 
-NVIDIA_DRIVER_FILES = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")  # The second is that of Linux under Windows.
+NVIDIA_DRIVER_FILES = ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1")  # On Linux, and on WSL under Windows.
 
 
 def start_runtime(
@@ -26,7 +27,10 @@ def start_runtime(
     hardware: Hardware,
     name: str,
 ) -> Runtime:
-    """Start the network of the model that messages call `name`. If it has no `graphs`, they are exported on demand."""
+    """Start the network of the model that error messages call `name`.
+
+    `graphs` has the ONNX graph of each part of the network. If it is empty and ONNX Runtime is chosen, they are made.
+    """
     if uses_tensorflow(hardware):
         placement = backend.start(hardware)
         from udpipe_future.network.network import Network
@@ -43,6 +47,7 @@ def uses_tensorflow(hardware: Hardware) -> bool:
     """Tell whether the network must run in TensorFlow, which alone has the GPU and bfloat16."""
     if hardware.device == "gpu":
         return True
+    # TensorFlow cannot run if it is not installed, or if this process was forked after TensorFlow had started.
     if backend.is_inherited() or not importlib.util.find_spec("tensorflow"):
         return False
     if hardware.precision == "bfloat16" and hardware.uses_bfloat16(by_default=False):
@@ -52,5 +57,6 @@ def uses_tensorflow(hardware: Hardware) -> bool:
 
 
 def _may_have_gpu() -> bool:
+    """Tell whether NVIDIA's driver is installed and the user has not hidden the GPUs, without loading TensorFlow."""
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return not is_hidden and any(Path(file).exists() for file in NVIDIA_DRIVER_FILES)
