@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]  # Arrays by name, such as a network's inputs or its weights.
 
 
 def sorted_batches(
@@ -20,8 +20,9 @@ def sorted_batches(
     Args:
         lengths: The length of each sequence. A sequence that is past a limit by itself gets a batch of its own.
         max_total: The limit on the sum of a batch's lengths.
-        max_padded: The limit on a batch's sequences times its longest length.
-        max_squares: The limit on a batch's sequences times the square of its longest length.
+        max_padded: The limit on a batch's size after padding: the number of its sequences times its longest length.
+        max_squares: The limit on the number of its sequences times the square of its longest length. This bounds
+            arrays that have a value for each pair of positions, such as arc scores.
     """
     batch: list[int] = []
     total = 0

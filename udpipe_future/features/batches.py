@@ -5,6 +5,9 @@ Nothing is padded. The shapes here and in `network/` use these axes:
 - `words` runs over all words of the batch, sentence after sentence.
 - `nodes` does too, but has each sentence's artificial root before its words.
 - `spellings` runs over the distinct forms of the batch, so that the characters of each are encoded only once.
+
+A word's contextual *row* has the outputs of all frozen encoders side by side. Each encoder gives a vector, and perhaps
+its strongest attention weights; see `contextual/attention.py`.
 """
 
 from collections.abc import Collection, Sequence
@@ -25,15 +28,15 @@ NO_TARGET = -1  # A word with this target adds no loss.
 
 @dataclass(frozen=True, kw_only=True)
 class Featurizer:
-    """It turns sentences into the arrays of one model. `Model.featurizer` makes it."""
+    """A featurizer turns sentences into the arrays of one model. `Model.featurizer` makes it."""
 
     vocabularies: Vocabularies
     word_vectors: WordVectors | None = None
-    max_form_len: int = 0  # The network reads so many characters of a form; 0 means all.
-    contextual: Sequence[EmbedderRecord] = ()
+    max_form_len: int = 0  # The network reads this many characters of a form; 0 means all.
+    contextual: Sequence[EmbedderRecord] = ()  # These describe the encoders, in the order of their columns in a row.
     contextual_float16: bool = False  # Whether contextual vectors are rounded to float16, as UDPipe 2 does.
     contextual_scales: Floats | None = None  # These factors [columns] shrink contextual vectors that are too large.
-    attention_exponent: float = 1.0
+    attention_exponent: float = 1.0  # Attention weights are raised to this power. One below 1 lifts the weak weights.
 
     def inputs(self, sentences: Sequence[Sentence], contextual: Sequence[Floats] | None = None) -> Arrays:
         """Return the network's inputs by name. `contextual` has each sentence's rows [words, columns]."""
@@ -52,9 +55,10 @@ class Featurizer:
             "spelling_ids": spelling_ids,  # [nodes]
             "spelling_form_ids": form_ids,  # [spellings]
             "spelling_lengths": _ints([1, *map(len, truncated)]),  # [spellings]
+            # The characters of all spellings follow one another, and the root counts as one character.
             "char_ids": _ints([ROOT, *vocabularies.characters.ids("".join(truncated))]),  # [characters]
         }
-        if len(vocabularies.variants) > 1:
+        if len(vocabularies.variants) > 1:  # A variant is one of several treebanks that share the model.
             variant_ids = _ints([vocabularies.variants.index(sentence.variant) for sentence in sentences])
             inputs["variant_ids"] = np.repeat(variant_ids, lengths + 1)  # [nodes]
         if self.word_vectors:
@@ -64,12 +68,15 @@ class Featurizer:
         return inputs
 
     def _contextual_inputs(self, sentences: Sequence[Floats], is_word: np.ndarray) -> Arrays:
+        """Split the sentences' rows into vectors and attention. `is_word` [nodes] is False at the roots."""
         rows: Floats = np.concatenate(sentences, dtype=np.float16 if self.contextual_float16 else np.float32)
         if self.contextual_scales is not None:
             rows = rows * self.contextual_scales
         vectors, attention = split_attention(rows.astype(np.float32, copy=False), self.contextual)
         nodes = np.zeros((len(is_word), vectors.shape[1]), np.float32)  # The roots keep their zeros.
         nodes[is_word] = vectors
+        # `attention` is [words, attention_heads, 2, targets]. A head's targets are the words that it attends to most.
+        # The third axis has their weights, and then their offsets from the attending word.
         shape = (len(rows), attention[0, :, 0].size)  # [words, attention_heads × targets]
         return {
             "contextual": nodes,  # [nodes, dim]
@@ -96,14 +103,17 @@ class Featurizer:
 
 
 def _head_target(word: Word, sentence: Sentence) -> int:
-    """A head may be missing, or lie past the end of a sentence that was truncated to `max_sentence_len`."""
+    """Return the word's head, or `NO_TARGET` if it is missing or lies past the end of a truncated sentence."""
     return NO_TARGET if word.head is None or word.head > len(sentence.words) else word.head
 
 
 def with_word_dropout(
     inputs: Arrays, rng: np.random.Generator, *, words: float, characters: float, contextual: float
 ) -> Arrays:
-    """Hide words and characters at the given rates. Each input has its own random draw, and nothing is rescaled."""
+    """Hide words and characters at the given rates: an id becomes `UNKNOWN`, and a vector becomes zeros.
+
+    Each input has its own random draw. Unlike in ordinary dropout, the values that stay are not scaled up.
+    """
     rates = {"form_ids": words, "char_ids": characters, "word_vectors": words, "contextual": contextual}
     noisy = dict(inputs)
     for name, rate in rates.items():

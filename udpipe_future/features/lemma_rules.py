@@ -6,6 +6,9 @@ script, `-` skips a character, `+c` writes the character c, and `→` copies a c
 positions on the lemma is in upper case (`↑`) or lower case (`↓`).
 
 For example, `↓0;d¦---+y` turns "Cities" into "city": it drops three letters from the end, and adds a "y".
+
+The rules are spelled exactly as in the original UDPipe 2.0 code, called "the original" below, so that its models can
+be imported.
 """
 
 import difflib
@@ -18,17 +21,19 @@ from typing import NamedTuple
 SKIP, COPY, INSERT = "-", "→", "+"
 UPPER, LOWER = "↑", "↓"
 SEPARATOR = "¦"
-# We do not align a form and a lemma whose lengths multiply to more. That could take minutes, for a useless rule.
+# We do not align a form and a lemma if the product of their lengths exceeds this. It could take minutes, and no other
+# word would share the rule.
 MAX_COMPARISONS = 100_000
 
 _OPERATION = re.compile(r"-|→|\+.", re.DOTALL)
 _SCRIPT = rf"((?:{_OPERATION.pattern})*)"
+# The four groups are the casing, the whole lemma, the prefix's script and the suffix's script.
 _RULE = re.compile(rf"((?:[↑↓]-?[0-9]{{1,9}}(?:¦|(?=;)))*);(?:a(.*)|d{_SCRIPT}¦{_SCRIPT})", re.DOTALL)
 
 
 @functools.lru_cache(maxsize=1 << 19)
 def encode(form: str, lemma: str, allow_copy: bool) -> str:
-    """Return the rule that turns the form into the lemma."""
+    """Return the rule that turns the form into the lemma. Its scripts use `→` only with `allow_copy`."""
     casing = _casing(lemma)
     form, lemma = form.lower(), lemma.lower()
     if len(form) * len(lemma) > MAX_COMPARISONS:
@@ -56,7 +61,7 @@ class LemmaRule(NamedTuple):
     absolute: str | None  # The whole lemma, for a rule without edit scripts.
     prefix: tuple[str, ...]  # The operations of the two edit scripts.
     suffix: tuple[str, ...]
-    prefix_length: int  # Each script consumes so many characters of the form.
+    prefix_length: int  # Each script consumes this many characters of the form.
     suffix_length: int
 
     def fits(self, form: str) -> bool:
@@ -80,9 +85,10 @@ class LemmaRule(NamedTuple):
 
 @functools.lru_cache(maxsize=1 << 16)
 def parse(rule: str) -> LemmaRule | None:
-    """Read a rule's text. Return None if it is not a rule, as the reserved classes are not."""
+    """Read a rule's text. Return None for any other text, such as the vocabulary's reserved class `<unk>`."""
     if not (match := _RULE.fullmatch(rule)):
         return None
+    # A lemma is built in lower case, so the item "lower case from the start" would change nothing.
     items = [item for item in match[1].split(SEPARATOR) if item not in ("", f"{LOWER}0")]
     prefix, suffix = (tuple(_OPERATION.findall(script or "")) for script in match.group(3, 4))
     lengths = (script.count(SKIP) + script.count(COPY) for script in (prefix, suffix))
@@ -111,7 +117,8 @@ def _edit_script(source: str, target: str, allow_copy: bool) -> str:
         above = row
         row = [(above[0][0] + 1, above[0][1] + SKIP)]
         for j, new in enumerate(target):
-            # `min` keeps the first of equals, so this order is the original's preference.
+            # `min` keeps the first of equal costs, and this order breaks ties as the original does.
+            # Each option is the cell that it continues, the cost of its operation, and that operation.
             options = [(row[j], 1, INSERT + new), (above[j + 1], 1, SKIP)]
             if old == new:
                 options.append((above[j], 0, COPY))

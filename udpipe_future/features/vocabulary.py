@@ -1,4 +1,8 @@
-"""The numbering of forms, characters and output classes. It is the original's, so that its weights can be imported."""
+"""The numbering of forms, characters and output classes.
+
+The ids are assigned as in the original UDPipe 2.0 code, so that its trained weights can be imported. An *output* is a
+predicted column of CoNLL-U, such as UPOS, and its *classes* are the values that the network chooses among.
+"""
 
 import itertools
 from collections import Counter
@@ -14,11 +18,16 @@ RESERVED = ("<pad>", "<unk>", "<root>")
 UNKNOWN = RESERVED.index("<unk>")
 ROOT = RESERVED.index("<root>")
 
-Normalize = Callable[[str], str]  # We compare forms in NFC. Only the import of the original's checkpoints does not.
+# We compare forms in Unicode's composed normal form, NFC. Only the import of the original's checkpoints passes another
+# function, because the original numbered the forms as they were written.
+Normalize = Callable[[str], str]
 
 
 class Vocabulary:
-    """Three reserved ids, and then values by first occurrence. A value spelled like a reserved name is ordinary."""
+    """A numbering of strings. The `RESERVED` names come first, and the values follow in the order of first occurrence.
+
+    A word that happens to be spelled like a reserved name, such as `<unk>`, gets an ordinary id of its own.
+    """
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self.values = [*RESERVED, *dict.fromkeys(values)]
@@ -56,7 +65,7 @@ def count_features(feature_ids: Iterable[Sequence[int]]) -> int:
 
 
 def _empty_classes() -> dict[str, Vocabulary]:
-    """HEAD chooses among the words of a sentence. Every other output chooses among classes."""
+    """Return an empty vocabulary for each output but HEAD, which chooses among words and so has no classes."""
     return {name: Vocabulary() for name, output in OUTPUTS.items() if output is not HEAD}
 
 
@@ -79,7 +88,7 @@ class Vocabularies:
         partial: bool = False,
         normalize: Normalize = nfc,
     ) -> "Vocabularies":
-        """Number the values of training sentences. With `partial`, a gap in the annotation is not a value."""
+        """Number the values of training sentences. With `partial`, a `_` for a missing annotation is not a value."""
         pairs = {
             (word.form, word.lemma)
             for sentence in sentences
@@ -110,7 +119,7 @@ class Vocabularies:
         return replace(with_forms, classes=classes, variants=variants)
 
     def with_forms(self, forms: Iterable[str], min_count: int) -> "Vocabularies":
-        """Return a copy that also has the forms that occur `min_count` times, and the characters of all the forms."""
+        """Return a copy that also has the forms seen at least `min_count` times, and the characters of all forms."""
         counts = Counter(forms)
         frequent = (form for form, count in counts.items() if count >= min_count)
         return replace(self, forms=self.forms.extended(frequent), characters=self.characters.extended("".join(counts)))
@@ -122,7 +131,10 @@ class Vocabularies:
         return str(output.read(word))
 
     def feature_ids(self) -> list[list[int]]:
-        """List the features of each FEATS class. They are numbered as they occur, so new classes renumber none."""
+        """List, for each FEATS class, the ids of its single features, such as `Case=Nom`.
+
+        The features are numbered as they occur, so adding classes does not change the id of any feature.
+        """
         ids: dict[str, int] = {}
         return [
             [ids.setdefault(feature, len(ids)) for feature in value.split("|")]

@@ -1,4 +1,8 @@
-"""Frozen word vectors, such as FastText's. Users keep them in the original's NPZ, and a model in two plain files."""
+"""Frozen word vectors, such as FastText's, and their two formats on the disk.
+
+Users give them in the format of the original UDPipe 2.0 code: an NPZ archive with the arrays `words` and `embeddings`.
+A model's folder keeps them in two plain files, `WORDS_FILE` and `TABLE_FILE`.
+"""
 
 import hashlib
 import json
@@ -33,6 +37,7 @@ class WordVectors:
         self.words = words
         self.table = table
         self._rows = dict(zip(words, range(len(words)), strict=True))
+        # Forms are looked up in Unicode's normal form NFC, so each word must also be found under that spelling.
         if not unicodedata.is_normalized("NFC", "\n".join(words)):
             for word, row in list(self._rows.items()):
                 self._rows.setdefault(nfc(word), row)
@@ -60,7 +65,7 @@ class WordVectors:
 
     @classmethod
     def load(cls, words: Path | zipfile.Path, table: Path | zipfile.Path) -> "WordVectors":
-        """Read the two files of a model's folder. The table is memory-mapped, unless the model is packed."""
+        """Read the two files of a model's folder. The table is memory-mapped, unless the model is a ZIP archive."""
         # On Windows a mapped file cannot be replaced, which would keep a loaded model from being trained again.
         if isinstance(table, Path) and os.name != "nt":
             return cls(json.loads(words.read_bytes()), np.load(table, mmap_mode="r"))
@@ -89,7 +94,7 @@ class WordVectors:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """It can build arrays and nothing else, so a file cannot run code."""
+    """This unpickler can build arrays and nothing else, so a file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module == "numpy" and name in ("ndarray", "dtype"):
@@ -122,7 +127,8 @@ def _map_table(path: PathLike, archive: zipfile.ZipFile, member: zipfile.ZipInfo
             return npy.read_array(packed)
     with Path(path).open("rb") as stream:
         stream.seek(member.header_offset)
-        name_length, extras_length = struct.unpack("<26xHH", stream.read(30))  # This is the member's ZIP header.
+        # A member's ZIP header has 30 bytes, and ends with the lengths of two fields that lie between it and the data.
+        name_length, extras_length = struct.unpack("<26xHH", stream.read(30))
         stream.seek(name_length + extras_length, os.SEEK_CUR)
         shape, fortran_order, dtype = _read_header(stream)
         if dtype.kind != "f":

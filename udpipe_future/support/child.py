@@ -1,6 +1,9 @@
 """Calling a function in a child process, which gives its memory back when it ends, and dies with its parent.
 
 `multiprocessing` would run the caller's script again in the child, and would leave orphans after a kill.
+
+The parent pickles the call to the child's standard input. The child runs this module as a script, and answers on its
+standard output with pickled pairs of a kind ("log", "progress", "result" or "error") and a content.
 """
 
 import collections
@@ -28,10 +31,11 @@ def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progres
     If `progress` is given, the function is called with that keyword too.
     """
     pipe = subprocess.PIPE
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-m", __name__]  # `-P` keeps the current folder from shadowing our modules.
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as child:
         assert child.stdin and child.stdout and child.stderr
+        # A thread reads the child's standard error, so that the pipe never fills. The last lines explain a crash.
         last_lines: collections.deque[bytes] = collections.deque(maxlen=20)
         drain = threading.Thread(target=last_lines.extend, args=(child.stderr,), daemon=True)
         drain.start()
@@ -44,6 +48,7 @@ def call_in_child(function: Callable[..., T], *arguments: Any, progress: Progres
         finally:
             child.kill()
             drain.join()
+    # We get here only if the child has ended without sending a result or an error.
     output = b"".join(last_lines).decode(errors="replace")
     if child.returncode < 0:
         raise ChildProcessError(f"A child process was killed by signal {-child.returncode}.\n{output}".rstrip())
@@ -66,8 +71,10 @@ def _relay(messages: IO[bytes], progress: Progress) -> Any:
 
 def _serve() -> None:
     """Run in the child: read the call from standard input, and send all that it causes to standard output."""
+    # The messages get a private copy of standard output (descriptor 1). Whatever libraries print there goes to standard
+    # error (descriptor 2) instead, so that it cannot mix with the messages.
     messages = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What libraries print must not mix with the messages.
+    os.dup2(2, 1)
 
     def send(kind: str, content: Any) -> None:
         messages.write(pickle.dumps((kind, content)))
@@ -82,11 +89,15 @@ def _serve() -> None:
         os._exit(1)
 
     function, arguments, reports_progress = pickle.load(sys.stdin.buffer)
-    lifeline = os.dup(0)  # On Windows, loading a library would wait for a pending read of standard input.
+    # A thread waits on the parent's pipe in order to notice its death. It reads a copy of standard input, because on
+    # Windows loading a library would wait for a pending read of standard input itself.
+    lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if hasattr(signal, "SIGPIPE"):  # Native code that keeps the GIL is ended by its next line of output.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C then ends the child at once, even inside native code.
+    # `exit_with_parent` cannot run while native code holds Python's global lock. If the parent dies then, SIGPIPE ends
+    # the child as soon as it prints.
+    if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     logger = logging.getLogger("udpipe_future")
     logger.addHandler(Forward(cast(Any, None)))

@@ -39,10 +39,11 @@ def unreadable(path: object, expected: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import of an optional library into an error that says which extra to install."""
+    """Turn a failed import of an optional library into an error that says which of pip's extras to install."""
     try:
         yield
     except ModuleNotFoundError as error:
+        # The light distribution, in `light/`, leaves out the libraries for training and scoring, such as `udtools`.
         is_light = not importlib.util.find_spec("udtools") and extra in ("bert", "flair", "spacy")
         raise InputError(
             f"This needs {error.name}, which comes with the extra `{extra}`. "
@@ -51,7 +52,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 def require_full_install(module: str, purpose: str) -> None:
-    """Say what to install if a library is missing that only the light distribution leaves out."""
+    """Raise an error if `module` is missing, as it is in the light distribution, which is meant for prediction."""
     if not importlib.util.find_spec(module):
         raise InputError(
             f"{purpose} needs {module}, which the light install lacks. "

@@ -26,7 +26,10 @@ def display_name(path: PathLike) -> str:
 
 
 def printable(name: str) -> str:
-    """Turn a file's name or an argument into valid Unicode. Bytes that the locale cannot read arrive as surrogates."""
+    """Turn a file's name or an argument into valid Unicode.
+
+    Python keeps the bytes that the locale cannot decode as lone surrogates, which cannot be written as UTF-8.
+    """
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
@@ -47,7 +50,7 @@ def without_compression(path: PathLike) -> Path:
 
 @contextlib.contextmanager
 def writing(path: PathLike) -> Iterator[None]:
-    """Name the path when a write fails, as on a full disk. The system names a file only if opening it fails."""
+    """Add the path to an `OSError` from the block, as on a full disk. Python names a file only if opening it fails."""
     try:
         yield
     except OSError as error:
@@ -61,12 +64,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path, for a file or a new folder, that becomes `path` if the block succeeds."""
     target = Path(path).resolve()  # We write through a symbolic link, and not over it.
     target.parent.mkdir(parents=True, exist_ok=True)
-    # The name stays at the end, because libraries pick a format by the suffix.
+    # The temporary name ends in the target's name, because libraries pick a format by the suffix.
     temporary = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
     try:
         with writing(path):
             if target.is_file():
-                temporary.touch(mode=0o600)  # The file that it replaces may be private.
+                temporary.touch(mode=0o600)  # The old file may be private, so only the owner may read the new one.
             yield temporary
         move_into_place(temporary, target)
     finally:
@@ -94,7 +97,7 @@ def text_output(path: PathLike | None) -> Iterator[TextIO]:
     if path is None or str(path) == STANDARD_STREAM:
         yield sys.stdout
     elif is_stream(path):
-        # A device or a named pipe must not be replaced, and a folder fails here, before any work.
+        # A device or a named pipe must not be replaced, so we open it directly. A folder raises an error here.
         with Path(path).open("w", encoding="utf-8", newline="\n") as stream:
             yield stream
     else:
@@ -141,7 +144,10 @@ def require_distinct_outputs(pairs: Iterable[tuple[PathLike, Path]]) -> None:
 
 
 def _identity(path: PathLike, descriptor: int) -> tuple[int, int] | None:
-    """Return the device and inode of a plain file, and None for anything else. `-` is the given descriptor."""
+    """Return the device and inode, which identify a plain file under any name, or None for anything else.
+
+    The name `-` stands for the file behind `descriptor`: 0 for standard input, or 1 for standard output.
+    """
     with contextlib.suppress(OSError):
         status = os.fstat(descriptor) if str(path) == STANDARD_STREAM else Path(path).stat()
         return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -12,7 +12,8 @@ from udpipe_future.support.validation import PositiveCount
 Device = Literal["auto", "cpu", "gpu"]
 Precision = Literal["auto", "float32", "bfloat16", "int8"]
 
-# Slurm, Grid Engine, PBS and LSF put the cores that they grant into these variables, but do not always enforce them.
+# The cluster schedulers Slurm, Grid Engine, PBS and LSF put the number of cores that they grant a job into these
+# environment variables. They do not always enforce that number, so we must keep to it ourselves.
 SCHEDULER_VARIABLES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
 
 
@@ -31,11 +32,17 @@ class Hardware:
 
     @property
     def is_unconstrained(self) -> bool:
-        """Whether two stages may run at once, each with all its threads, without taking more cores than allowed."""
+        """Whether the process may use all the cores that the system lets it run on, and there are several.
+
+        The pipeline may then work on two chunks of input at once, since more threads cannot take more cores.
+        """
         return self.cores >= _enforced_cores() > 1
 
     def uses_bfloat16(self, by_default: bool) -> bool:
-        """Tell whether the CPU multiplies matrices in bfloat16. `by_default` decides if the precision is `auto`."""
+        """Tell whether the CPU multiplies matrices in bfloat16. `by_default` is the choice for `auto`.
+
+        The precision `int8` counts as a wish for bfloat16 too, in the computations that have no int8 version.
+        """
         wanted = by_default if self.precision == "auto" else self.precision != "float32"
         return wanted and has_bfloat16()
 
@@ -48,7 +55,7 @@ def available_cores() -> int:
 
 @functools.cache
 def _enforced_cores() -> int:
-    """Count the cores that the system lets us run on. Unlike `os`, loky knows the limits of containers."""
+    """Count the cores that the system lets us run on. Unlike `os`, the library loky sees a container's limit."""
     from loky import cpu_count
 
     return int(cpu_count())
@@ -65,5 +72,7 @@ def keep_freed_memory() -> None:
     """Stop glibc from returning each large tensor to the system, only to ask for the memory again a step later."""
     if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # These are the options' numbers in malloc.h.
+        # glibc is to keep up to 512 MB of freed heap, to grow the heap by 64 MB more than it needs, and to take
+        # blocks of up to 32 MB from the heap.
         for option, megabytes in ((trim_threshold, 512), (top_pad, 64), (mmap_threshold, 32)):
             ctypes.CDLL(None).mallopt(option, megabytes << 20)

@@ -1,4 +1,4 @@
-"""How long jobs tell their caller how far they are. The library itself prints nothing."""
+"""The callback by which a long job reports its progress to its caller. The library itself prints nothing."""
 
 from collections.abc import Callable
 

@@ -15,8 +15,8 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import STANDARD_STREAM, PathLike, display_name
 
 BYTE_ORDER_MARK = "\ufeff"
-MAX_LINE_CHARACTERS = 5_000_000
-TEXT_PIECE_CHARACTERS = 20_000
+MAX_LINE_CHARACTERS = 5_000_000  # The limit keeps a file without line ends from filling the memory.
+TEXT_PIECE_CHARACTERS = 20_000  # Raw text may have lines of any length, so it is read in pieces of at most this size.
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
@@ -48,7 +48,7 @@ def _read(path: PathLike, encoding: str, errors: str, newline: str | None, limit
     line = 1
     try:
         with _open_bytes(path) as data:
-            encoding = _encoding_of(data.peek(3)[:3], encoding)
+            encoding = _encoding_of(data.peek(3)[:3], encoding)  # UTF-8's byte order mark has three bytes.
             stream = io.TextIOWrapper(data, encoding, errors, newline)
             piece = stream.readline(limit).removeprefix(BYTE_ORDER_MARK)
             while piece:
@@ -56,6 +56,7 @@ def _read(path: PathLike, encoding: str, errors: str, newline: str | None, limit
                 yield piece
                 piece = stream.readline(limit)
     except UnicodeDecodeError as error:
+        # Python decodes a block ahead of our reading, so we add the lines of that block before the wrong byte.
         line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
         raise InputError(
             f"{display_name(path)}:{line}: the file is not {encoding.upper()}. "
@@ -76,7 +77,9 @@ def _open_bytes(path: PathLike) -> Any:
 
 def _encoding_of(start: bytes, given: str) -> str:
     """Return the encoding that a byte order mark in the first bytes names, else the given one."""
-    codec = codecs.lookup(given)  # Python knows more names than the web's standard, and means others by some.
+    # We use `webencodings` only to detect the mark. Python looks up the given name, because the web's standard lacks
+    # some names, and reads others differently: its latin-1 is cp1252.
+    codec = codecs.lookup(given)
     if codec.name.startswith("utf-32"):  # The mark of UTF-32 starts like that of UTF-16.
         return given
     _, found = webencodings.decode(start, webencodings.Encoding(given, codec))

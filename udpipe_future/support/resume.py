@@ -1,4 +1,4 @@
-"""The one scheme by which a long job survives a kill.
+"""How a long job, such as training or embedding a file, can be resumed after its process is killed.
 
 A job keeps its partial work in a folder, and locks that folder while it runs. The lock dies with its process, so a
 folder with work and without a lock is an interrupted job. The folder may also hold a description of the job, which
@@ -23,7 +23,10 @@ Description = Mapping[str, Any]  # Everything that decides a job's result, as JS
 
 @contextlib.contextmanager
 def locked(folder: Path, result: object, *, wait: bool = False, mode: int = 0o777) -> Iterator[None]:
-    """Create the folder and hold its lock. If another job holds it, wait, or raise an error that names `result`."""
+    """Create the folder and hold its lock. `result` names what the job writes, for the error message.
+
+    If another job holds the lock, we raise an error, or with `wait` we wait for that job to end.
+    """
     lock = None
     while not lock:
         folder.mkdir(mode=mode, parents=True, exist_ok=True)
@@ -50,14 +53,19 @@ def is_locked(folder: Path) -> bool:
 
 @contextlib.contextmanager
 def work_folder(folder: Path, result: Path, *, wait: bool = False) -> Iterator[Path]:
-    """Yield the locked folder for the work on `result`. It stays only after a failure that leaves work to resume."""
-    with locked(folder, result, wait=wait, mode=0o700), writing(result):  # The work is private, as the result may be.
+    """Lock and yield the folder for the partial work on `result`.
+
+    The folder is removed at the end, unless the job fails and leaves work that can be resumed.
+    """
+    # Only the owner may read the folder, because the result may be private.
+    with locked(folder, result, wait=wait, mode=0o700), writing(result):
         try:
             yield folder
             discard_work(folder)
         finally:
             if not partial_work(folder):
-                with contextlib.suppress(OSError):  # Once the lock's file is gone, the next job may have moved in.
+                # Once the lock's file is gone, the next job may start to use the folder, and removing it then fails.
+                with contextlib.suppress(OSError):
                     remove(folder / DESCRIPTION)
                     remove(folder / LOCK)
                     folder.rmdir()
@@ -75,7 +83,7 @@ def discard_work(folder: Path) -> None:
 
 
 def adopt_work(folder: Path, description: Description) -> dict[str, Any]:
-    """Record the job's description, unless the folder holds the work of a different job.
+    """Compare the job with the one whose partial work is in the folder. If there is no work, store the description.
 
     Returns:
         The earlier job's values that differ, by name. If there are none, the job may go on from the partial work.

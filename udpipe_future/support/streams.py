@@ -8,16 +8,17 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-IDLE_SECONDS = 0.1  # An input that gives nothing for so long has paused.
+IDLE_SECONDS = 0.1  # An input that gives nothing for this long has paused.
 
 
 def in_background(items: Iterable[T], ahead: int) -> Iterator[T | None]:
     """Read up to `ahead` items in advance, in another thread, and yield None at the start of each pause.
 
-    The None lets a consumer answer what it has so far, while a pipe keeps it waiting for more.
+    On a None, the consumer can process the items that it has collected, and need not wait for a slow pipe to fill
+    a whole batch.
     """
     messages: queue.Queue[tuple[str, Any]] = queue.Queue(ahead)
-    abandoned = threading.Event()
+    abandoned = threading.Event()  # It is set when the consumer stops reading.
 
     def produce() -> None:
         try:

@@ -1,4 +1,7 @@
-"""A form, a sent_id or a file's name can hold an escape sequence. This module keeps terminals from obeying it."""
+"""Making text from users' files safe to print.
+
+A word, a comment or a file's name can hold an escape sequence, which a terminal would obey as a command.
+"""
 
 import re
 

@@ -14,9 +14,10 @@ from udpipe_future.support.errors import InputError
 
 T = TypeVar("T")
 
+# `Meta` states the bounds that msgspec checks: `ge` is ≥, `le` is ≤, and `lt` is <.
 Count = Annotated[int, Meta(ge=0)]
 PositiveCount = Annotated[int, Meta(ge=1)]
-Weight = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+Weight = Annotated[float, Meta(ge=0, le=sys.float_info.max)]  # The upper bound refuses infinity.
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 
 
@@ -33,7 +34,7 @@ def validated(kind: type[T], values: Mapping[str, Any]) -> T:
         try:
             converted[name] = msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), types[name], strict=False)
         except (msgspec.ValidationError, TypeError) as error:
-            reason = re.sub(r" - at `\$.*", "", str(error))
+            reason = re.sub(r" - at `\$.*", "", str(error))  # This drops msgspec's path into the value, such as `$[0]`.
             if get_origin(types[name]) is Literal:
                 reason = f"It is one of {', '.join(map(str, get_args(types[name])))}"
             raise InputError(f"`{name}=` cannot be {value!r:.60}. {reason}.") from None
@@ -57,7 +58,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_path(name: str, value: Any) -> str:
-    """Return the argument `name` as a path, or refuse it briefly. It might be a whole treebank in memory."""
+    """Return the argument `name` as a path. The error does not quote a wrong value, which may be a whole treebank."""
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"`{name}=` takes the path of a file, and was given a {type(value).__name__}")
     return str(os.fspath(value))

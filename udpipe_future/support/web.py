@@ -1,4 +1,7 @@
-"""Downloading a file, with further attempts when the connection or the server fails."""
+"""Downloading a file, with further attempts when the connection or the server fails.
+
+The library pooch makes the attempts.
+"""
 
 import contextlib
 import importlib.metadata
@@ -23,6 +26,7 @@ def downloaded(url: str, parent: Path | None = None) -> Iterator[Path]:
 
     pooch.get_logger().setLevel(logging.WARNING)  # It would print its own progress to standard error.
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
+        # Pooch fetches files by their names in a registry. Ours has one file, and None means that it has no known hash.
         source = pooch.Pooch(folder, "", registry={"file": None}, urls={"file": url}, retry_if_failed=RETRIES)
         try:
             path = source.fetch("file", downloader=_attempt)
@@ -32,10 +36,10 @@ def downloaded(url: str, parent: Path | None = None) -> Iterator[Path]:
 
 
 def _attempt(url: str, target: str, source: object) -> None:
-    """Download once, as pooch's downloader."""
+    """Make one attempt to download `url` to the path `target`. Pooch calls this, and passes itself as `source`."""
     import pooch
 
-    Path(target).unlink()  # Pooch made it private, but a download gets the user's usual permissions.
+    Path(target).unlink()  # Pooch created it as a private file. A new one gets the user's usual permissions.
     if not url.lower().startswith("http"):  # Pooch cannot read a mirror's `file:` address.
         urllib.request.urlretrieve(url, target)
         return

@@ -1,4 +1,7 @@
-"""The Keras callbacks that set the learning rate, and that score, save and log each epoch."""
+"""The Keras callbacks that set the learning rate, and that score, save and log each epoch.
+
+`fit.py` passes them to Keras's training loop. A *step* trains on one batch.
+"""
 
 import logging
 import math
@@ -25,7 +28,7 @@ Logs = dict[str, Any]
 
 
 class FollowSchedule(keras.callbacks.Callback):
-    """It sets each step's learning rate, and reports progress."""
+    """This callback sets each step's learning rate, and reports progress."""
 
     def __init__(self, schedule: Schedule, first_step: int, progress: Progress) -> None:
         super().__init__()
@@ -36,7 +39,8 @@ class FollowSchedule(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
         """Set the rate of the step that is about to run."""
         self.model.optimizer.learning_rate.assign(self.schedule.rate(self.step))
-        if self.step > self.first_step:  # The first step includes tracing, which would spoil the estimate.
+        # TensorFlow builds its graph during the first step, whose time would spoil the estimate of the time left.
+        if self.step > self.first_step:
             self.progress("training batches", self.step, self.schedule.steps)
         self.step += 1
 
@@ -46,7 +50,10 @@ class FollowSchedule(keras.callbacks.Callback):
 
 
 class EndOfEpoch(keras.callbacks.Callback):
-    """It scores the dev and test sets, notes the epoch that is best on the dev sets, and saves a checkpoint."""
+    """This callback scores the dev and test sets, notes the best epoch on the dev sets, and saves a checkpoint.
+
+    `scored` has the sets under the keys "dev" and "test". `pipeline` annotates them with the network in training.
+    """
 
     def __init__(
         self,
@@ -64,7 +71,7 @@ class EndOfEpoch(keras.callbacks.Callback):
         self.keep_best = keep_best
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
-        """Start the clock, since the record has each epoch's seconds."""
+        """Start the clock, since the model's `training.json` keeps the duration of each epoch."""
         self.started = time.monotonic()
 
     def on_train_batch_end(self, batch: int, logs: Logs) -> None:
@@ -73,7 +80,7 @@ class EndOfEpoch(keras.callbacks.Callback):
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        """Refuse an epoch that has diverged. Otherwise score it, save it and log it."""
+        """Raise an error if the training has diverged. Otherwise score the epoch, save it and log it."""
         state = self.state
         seconds = time.monotonic() - self.started
         if not (math.isfinite(logs["loss"]) and all(np.isfinite(each).all() for each in self.model.trainable_weights)):
@@ -84,6 +91,7 @@ class EndOfEpoch(keras.callbacks.Callback):
         scores = {
             split: {each.name: each.scores(self.pipeline) for each in sets} for split, sets in self.scored.items()
         }
+        # A stage is a series of epochs with one learning rate. `in_stage` is this epoch's number within its stage.
         in_stage, rate = self.schedule.stage_epochs()[epoch]
         entry = {
             "epoch": epoch + 1,
@@ -109,7 +117,10 @@ class EndOfEpoch(keras.callbacks.Callback):
 
 
 class TensorBoardLog(keras.callbacks.Callback):
-    """It writes each epoch's losses, learning rate and dev scores for TensorBoard. It must follow `EndOfEpoch`."""
+    """This callback writes each epoch's losses, learning rate and dev scores for TensorBoard.
+
+    It must come after `EndOfEpoch` in the list of callbacks, because that one computes the scores.
+    """
 
     def __init__(self, folder: Path, state: TrainingState) -> None:
         super().__init__()
@@ -122,7 +133,8 @@ class TensorBoardLog(keras.callbacks.Callback):
         values["train/learning_rate"] = self.model.optimizer.learning_rate.numpy()
         for name, scores in self.state.history[-1]["dev"].items():
             values |= {f"{name}/{metric}": value for metric, value in scores.items()}
-        # TensorFlow cannot open a path that is not UTF-8, so Python moves its file into the model's folder.
+        # TensorFlow cannot open a path that is not UTF-8, as the model's folder may be. So TensorFlow writes into a
+        # temporary folder, and we move the file from there.
         with tempfile.TemporaryDirectory() as scratch:
             writer = tf.summary.create_file_writer(scratch, filename_suffix=f".epoch-{epoch + 1}")
             with writer.as_default(step=epoch + 1):

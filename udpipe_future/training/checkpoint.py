@@ -16,7 +16,7 @@ from udpipe_future.support.errors import unreadable
 from udpipe_future.support.files import replacing
 
 FILE = "checkpoint.npz"
-BEST_FILE = "epoch-{}.npz"
+BEST_FILE = "epoch-{}.npz"  # The name has the number of the best epoch, which counts from 1.
 
 
 @dataclass
@@ -26,11 +26,14 @@ class TrainingState:
     folder: Path
     network: Network
     variables: Sequence[Any]  # These are the variables of the network and of its optimizer.
-    history: list[dict[str, Any]] = field(default_factory=list)  # It has an item for each finished epoch.
-    best_epoch: int | None = None
+    history: list[dict[str, Any]] = field(default_factory=list)  # Each finished epoch has its loss and scores here.
+    best_epoch: int | None = None  # It counts from 1, and stays None unless an epoch is chosen on dev data.
 
     def save(self) -> None:
-        """Write the checkpoint of the last epoch. The earlier best weights go only once the checkpoint is whole."""
+        """Write the checkpoint of the last epoch, and also that epoch's weights if it is the best so far.
+
+        The weights of an earlier best epoch are deleted last, because the previous checkpoint still refers to them.
+        """
         if self.best_epoch == len(self.history):
             self._write(BEST_FILE.format(self.best_epoch), self.network.variables)
         numbered = {f"variable/{number}": variable for number, variable in enumerate(self.variables)}
@@ -41,7 +44,7 @@ class TrainingState:
 
     def restore(self) -> None:
         """Load the checkpoint. If there is none, the state stays that of a new run."""
-        for leftover in self.folder.glob(".partial-*.npz"):
+        for leftover in self.folder.glob(".partial-*.npz"):  # A run that was killed while saving leaves these.
             leftover.unlink()
         if (path := self.folder / FILE).exists():
             with unreadable(path, "a checkpoint of this training"), np.load(path) as archive:

@@ -1,4 +1,7 @@
-"""The hyperparameters of training, under the original's names."""
+"""The hyperparameters of training, under the names that the original UDPipe 2.0 code gives them.
+
+`network/config.py` has those of the network's shape, and `presets.py` has named choices of both.
+"""
 
 import dataclasses
 import math
@@ -13,7 +16,7 @@ from udpipe_future.support.validation import Count, PositiveCount, Rate, Weight
 
 
 class Stage(NamedTuple):
-    """Some epochs at one learning rate."""
+    """A part of the training schedule: some epochs at one learning rate."""
 
     epochs: int
     rate: float
@@ -21,7 +24,11 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingConfig:
-    """The defaults are the paper's. Where `epochs` is None, the schedule is fitted to the size of the data."""
+    """How a network is trained. Each field has its default, which is the paper's, and its text for `--help`.
+
+    If `epochs` is None, the schedule is *fitted*: `schedule.py` computes its length from the size of the data. The
+    `fitted_` fields are our addition for that case.
+    """
 
     epochs: str | None = hyperparameter("40:1e-3,20:1e-4", "The stages of training, as EPOCHS:RATE,EPOCHS:RATE.")
     min_epoch_batches: PositiveCount | None = hyperparameter(
@@ -67,7 +74,7 @@ def parse_stages(text: str) -> list[Stage]:
 
 
 class Hyperparameter(NamedTuple):
-    """How a command line offers a field of the two configurations."""
+    """The type and the help text of the command-line option for a field of `NetworkConfig` or `TrainingConfig`."""
 
     type: type
     help: str

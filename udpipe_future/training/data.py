@@ -1,4 +1,9 @@
-"""Joining the sentences of a training with their contextual vectors, which are always read from caches."""
+"""Joining the sentences of a training with their contextual vectors, which are always read from caches.
+
+An *embedder* runs a frozen encoder, such as BERT. A *cache* is a file with one embedder's vectors for one CoNLL-U file.
+An embedder's *record* says which encoder and options gave the vectors. The caches that the original UDPipe 2.0 code
+writes have no record. `features/contextual/` defines all three.
+"""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -27,7 +32,7 @@ class TrainingData:
     dev: list[DevSet]
     test: list[DevSet]
     records: tuple[EmbedderRecord, ...]  # The embedders of the contextual vectors.
-    statistics: VectorStatistics | None  # Those of the training examples' vectors, if they have any.
+    statistics: VectorStatistics | None  # The mean and spread of the training vectors, if there are any.
     digests: list[str]  # A hash of each file, by which a resumed run notices a change.
 
 
@@ -43,8 +48,9 @@ def open_data(
 ) -> Iterator[TrainingData]:
     """Open every file's caches, and check them against the file, each other, and the model that is fine-tuned.
 
-    If the user gave no caches, the requested embedders compute them first. Otherwise the requests say what those
-    caches hold, which the original's caches cannot say themselves.
+    If the user gave no caches, the embedders in `requests` compute them first. Otherwise `requests` says what the given
+    caches hold, which is needed for caches without a record. `initial` is the model to fine-tune. With `partial`, a
+    `_` in the data means that the value was not annotated.
     """
     files = [file for split in treebanks.values() for file in split]
     with contextlib.ExitStack() as stack:
@@ -58,16 +64,17 @@ def open_data(
             [Example(sentence, own, index) for index, sentence in enumerate(file.sentences)]
             for file, own in zip(files, caches, strict=True)
         ]
-        remaining = iter(by_file)
+        remaining = iter(by_file)  # The next line groups the files by split again: train, dev and test.
         examples = {name: [next(remaining) for _ in split] for name, split in treebanks.items()}
 
-        owner = f"the cache of {files[0].source}"
+        owner = f"the cache of {files[0].source}"  # Errors name this as what the other caches must agree with.
         statistics = None
         if initial:
             require_fit(initial.config.contextual, FromCaches(caches[0]), initial.name)
             owner, records, statistics = initial.name, initial.config.contextual, initial.vector_statistics
         if records:
-            # The first file sets the standard, since the statistics of all files would hide one with swapped caches.
+            # Each file's vectors must resemble the initial model's, or else the first file's. Statistics over all the
+            # files would hide a file whose caches were given in the wrong order.
             standard = statistics or VectorStatistics.of(sample_rows(by_file[0]))
             for own, file_examples in zip(caches, by_file, strict=True):
                 require_familiar(standard, records, FromCaches(own), sample_rows(file_examples), owner)
@@ -85,7 +92,10 @@ def open_data(
 def _check_given_caches(
     files: Sequence[Treebank], caches: Sequence[list[Cache]], requests: Sequence[EmbedderRequest], hardware: Hardware
 ) -> tuple[EmbedderRecord, ...]:
-    """Return the records of what the caches hold. All of them is read, so that no damage shows hours into training."""
+    """Check the caches that the user gave, and return the records of their embedders.
+
+    Every cache is read to its end, so that a damaged one is found here, and not hours into the training.
+    """
     named = FromEmbedders([load_embedder(request, hardware) for request in requests])
     first = FromCaches(caches[0])
     for file, own in zip(files, caches, strict=True):
@@ -112,13 +122,13 @@ def _computed_caches(
         record, paths = stack.enter_context(provide_caches(request, forms, hardware, progress))
         for path, own in zip(paths, caches, strict=True):
             cache = stack.enter_context(Cache(path))
-            cache.record = record  # This one says where the encoder is now.
+            cache.record = record  # The stored record may name another copy of the encoder, which may be gone.
             own.append(cache)
     return caches
 
 
 def _named_sets(split: str, files: Sequence[list[Example]], partial: bool) -> list[DevSet]:
-    """Name a single file after its split, and each of several also by its number and its treebank."""
+    """Make a scored set of each file. A single one is named like "dev", and one of several like "dev2 TREEBANK"."""
     if len(files) == 1:
         return [DevSet(split, files[0], partial)]
     return [

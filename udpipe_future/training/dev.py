@@ -1,4 +1,8 @@
-"""Scoring a model on development data, and calibrating its confidence there."""
+"""Scoring a model on development data, and calibrating its confidence there.
+
+A word's *confidence* is the probability that its predicted value is right. A *calibration* maps the network's own
+probabilities to such confidences. An `Output` is one predicted column of CoNLL-U, such as UPOS or HEAD.
+"""
 
 import dataclasses
 import statistics
@@ -24,7 +28,9 @@ def predict(pipeline: Pipeline, examples: Sequence[Example], options: Options) -
     sentences = []
     for example in examples:
         sentence = example.sentence if options.keep_given else example.sentence.blanked()
-        if sentence.variant not in model.vocabularies.variants:  # It may be new to a fine-tuned model, or to a fold.
+        # A variant is one of the treebanks that share a model. The sentence's variant may be unknown to a model that
+        # is about to be fine-tuned, or to one that cross-validation has trained on a part of the data.
+        if sentence.variant not in model.vocabularies.variants:
             sentence = dataclasses.replace(sentence, variant=model.default_variant)
         sentences.append(sentence)
     source = FromExamples(examples, model.config.contextual) if model.config.contextual else None
@@ -32,7 +38,7 @@ def predict(pipeline: Pipeline, examples: Sequence[Example], options: Options) -
 
 
 def is_known(word: Word, output: Output, partial: bool) -> bool:
-    """Tell whether a gold word has a value to compare a prediction with."""
+    """Tell whether a gold word has a value to compare a prediction with. With `partial`, `_` may mean it has none."""
     if output.component == "parser" and word.head is None:
         return False
     return not (partial and output.is_gap(word))
@@ -40,7 +46,7 @@ def is_known(word: Word, output: Output, partial: bool) -> bool:
 
 @dataclass(frozen=True)
 class DevSet:
-    """Examples that are scored together. With `partial`, a `_` in them is a gap and is not scored."""
+    """Examples that are scored together. With `partial`, a `_` is a gap in the annotation, and is not scored."""
 
     name: str
     examples: Sequence[Example]
@@ -56,7 +62,7 @@ class DevSet:
             official = score(gold, system)
             return {name: official[name].f1 for name in metrics_of(outputs)}
 
-        # The official scorer knows no gaps, so we compute plain accuracies over the annotated words.
+        # The official CoNLL 2018 scorer cannot skip gaps, so we compute plain accuracies over the annotated words.
         scores = {}
         for name in metrics_of(outputs):
             needed = [outputs[column] for column in METRICS[name]]
@@ -93,7 +99,7 @@ def overall(scores: Mapping[str, Mapping[str, float]]) -> float | None:
 
 
 def calibrate(pipeline: Pipeline, dev_sets: Sequence[DevSet]) -> dict[str, Calibration]:
-    """Fit a calibration for each column. The pipeline's model must not have one yet."""
+    """Fit a calibration for each column. The model must have none yet, so that it gives its raw probabilities."""
     probabilities, right = defaultdict(list), defaultdict(list)
     for dev in dev_sets:
         outputs = annotated_outputs([example.sentence for example in dev.examples], pipeline.models[0].outputs)

@@ -1,4 +1,8 @@
-"""An example is a training or dev sentence with the place of its cached vectors. Here they are split and batched."""
+"""The examples of a training, and how they are split into training and dev data, shuffled and batched.
+
+An *example* is a sentence together with the place of its contextual vectors. Those lie in *caches*, which are files
+with one frozen encoder's vectors for one CoNLL-U file. A word's *row* has its vectors from all the caches side by side.
+"""
 
 import dataclasses
 import itertools
@@ -20,9 +24,9 @@ from udpipe_future.training.config import TrainingConfig
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
 from udpipe_future.treebank.sentence import Sentence
 
-HELD_OUT_ONE_IN = 10
+HELD_OUT_ONE_IN = 10  # Where dev data is needed and there is none, about one sentence in this many is held out.
 MIN_SENTENCES_TO_HOLD_OUT = 100  # With fewer, a tenth is too noisy to choose an epoch by, and too valuable to lose.
-SENTENCES_SAMPLED = 500
+SENTENCES_SAMPLED = 500  # The mean and spread of the contextual vectors are estimated on at most this many sentences.
 
 Batch = tuple[Arrays, Arrays]  # The network's inputs and its targets.
 
@@ -37,10 +41,14 @@ class Example:
 
     def vectors(self) -> Floats:
         """Read the sentence's contextual rows [words, columns]. The caches were checked when they were opened."""
+        # A truncated sentence has fewer words than its caches have rows.
         return joined([cache[self.index] for cache in self.caches])[: len(self.sentence.words)]
 
     def truncated(self, max_words: int) -> "Example":
-        """Keep at most so many words, and no more characters than one form may have, since each takes memory."""
+        """Cut the sentence to at most `max_words` words and `MAX_FORM_CHARACTERS` characters, to bound its memory.
+
+        The second limit is that of a single form, so the first word always stays.
+        """
         ends = itertools.accumulate(len(word.form) for word in self.sentence.words)
         length = min(max_words, sum(end <= MAX_FORM_CHARACTERS for end in ends))
         if len(self.sentence.words) == length:
@@ -58,7 +66,7 @@ class FromExamples(VectorSource):
         self.records = records
 
     def vectors(self, sentences: Sequence[Sentence], first: int) -> list[Floats]:
-        """Read the vectors of the examples at these places, of which `sentences` are copies."""
+        """Read the vectors of `sentences`, which are copies of the examples from the index `first` on."""
         return [example.vectors() for example in self._examples[first : first + len(sentences)]]
 
 
@@ -74,7 +82,10 @@ def sample_rows(examples: Sequence[Example]) -> Floats:
 
 
 def forms_hash(example: Example, salt: str = "") -> int:
-    """Return a number by which to split data. It depends only on the forms, so it survives edits of the rest."""
+    """Return a number by which to split data. Another `salt` gives an independent split.
+
+    The number depends only on the forms, so a sentence stays in its part when its annotation is corrected.
+    """
     return int(sentence_hash([salt, *example.sentence.forms]), 16)
 
 
@@ -88,14 +99,17 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
 
 
 def batch_of(model: Model, examples: Sequence[Example], input_names: Collection[str], partial: bool = False) -> Batch:
-    """Return the named inputs and the targets of the Keras model that is trained."""
+    """Return the named inputs and the targets of one batch. With `partial`, a `_` in the annotation adds no loss."""
     sentences = [example.sentence for example in examples]
     vectors = [example.vectors() for example in examples] if model.config.contextual else None
     inputs = model.featurizer.inputs(sentences, vectors)
     targets = model.featurizer.targets(sentences, model.config.network.outputs, partial)
     for name in targets.keys() & model.vocabularies.classes.keys():
-        targets[name][targets[name] == UNKNOWN] = NO_TARGET  # Silver data may have classes that the treebank lacks.
-    if "HEAD" in targets:  # In training, the gold arcs are labelled. Where the head is unknown, any will do.
+        # Text that another model has annotated (see `silver.py`) may have classes that the treebank lacks.
+        targets[name][targets[name] == UNKNOWN] = NO_TARGET
+    if "HEAD" in targets:
+        # In training, the network predicts the relations of the gold arcs. A word without a gold head adds no loss,
+        # so its negative `NO_TARGET` can become the root, 0.
         inputs["heads"] = np.maximum(targets["HEAD"], 0)
     return {name: inputs[name] for name in input_names}, targets
 
@@ -108,7 +122,10 @@ def batch_stream(
     partial: bool,
     first_step: int,
 ) -> Iterator[Batch]:
-    """Yield endless shuffled passes. A batch depends only on the seed and its number, so training resumes exactly."""
+    """Yield batches without end, from the batch number `first_step` on. Each pass over the data is shuffled anew.
+
+    A batch and its word dropout depend only on the seed and the batch's number, so a training resumes exactly.
+    """
     steps_per_pass = math.ceil(len(examples) / config.batch_size)
     first_pass, skipped = divmod(first_step, steps_per_pass)
     for number in itertools.count(first_pass):

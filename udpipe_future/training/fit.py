@@ -1,4 +1,8 @@
-"""The training loop, which is Keras's `fit` over a `tf.data` stream of batches."""
+"""The training loop, which is Keras's `fit` over a `tf.data` stream of batches.
+
+`trainer.py` prepares the model and the data, and calls `fit`. Within this file, `trainer` is the Keras model that
+computes all the outputs for training. A `Placement` is the device and the precision that the network computes with.
+"""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,11 +40,12 @@ def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> ke
     trainer = network.models.trainer
     optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient, config.weight_decay)
     losses = {name: SmoothedCrossEntropy(config.label_smoothing) for name in network.config.outputs}
-    weights = {name: 1.0 if name in network.config.tag_names else config.parser_weight for name in losses}
-    # XLA would compile again for every shape of batch.
-    trainer.compile(optimizer, losses, weights, jit_compile=False, auto_scale_loss=False)
+    loss_weights = {name: 1.0 if name in network.config.tag_names else config.parser_weight for name in losses}
+    # The compiler XLA is turned off, because it would compile again for every shape of batch.
+    trainer.compile(optimizer, losses, loss_weights, jit_compile=False, auto_scale_loss=False)
     optimizer.build(trainer.trainable_variables)
-    # Keras would trace and optimize the step again for each new length that it sees, at seconds a time.
+    # Keras's own training function would build its graph again for new lengths of batch, which takes seconds each
+    # time. We replace it by one whose signature leaves the lengths open, so that the graph is built once.
     step = tf.function(trainer.train_step, [_signature(network)], autograph=False, jit_compile=False)
     trainer.train_function = lambda batches: step(next(batches))
     return trainer
@@ -50,7 +55,8 @@ def as_dataset(network: Network, batches: Callable[[], Iterator[Batch]]) -> tf.d
     """Wrap a generator of batches, which then runs in a thread of its own, a little ahead of the training."""
     options = tf.data.Options()
     options.threading.private_threadpool_size = 1  # This leaves TensorFlow's own threads to the network.
-    options.autotune.enabled = False  # The end of training would wait for its thread, which sleeps up to a minute.
+    # The autotuner has a thread that sleeps for up to a minute, and the end of training would wait for that thread.
+    options.autotune.enabled = False
     dataset = tf.data.Dataset.from_generator(batches, output_signature=_signature(network))
     return dataset.prefetch(2).with_options(options)
 
@@ -73,19 +79,20 @@ def fit(
     Args:
         network: The network of the pipeline's model.
         pipeline: It annotates with that network, for the scores after each epoch.
-        examples: The examples of one pass.
+        examples: The examples of one pass over the training data.
         scored: The sets to score, under the keys "dev" and "test".
         config: The hyperparameters.
         schedule: The steps and their learning rates.
-        partial: Whether a `_` in the examples is a gap.
+        partial: Whether a `_` in the examples is a gap in the annotation, which adds no loss.
         work: The folder for checkpoints. If it has one, the training goes on from there.
         logs: The folder for TensorBoard.
-        progress: It is told the steps that are done.
+        progress: The callback that is told how many steps are done.
     """
     log.info("Training on %s for about %s words: %s", network.placement.description, f"{schedule.words:,}", schedule)
     with placed(network.placement):
         trainer = compile_trainer(network, config, schedule.rate(0))
-        variables = [*trainer.variables, *trainer.optimizer.variables]  # The dropout counters are among them.
+        # These include the state of dropout's random numbers, which an exact resumption needs.
+        variables = [*trainer.variables, *trainer.optimizer.variables]
         state = TrainingState(work, network, variables)
         state.restore()
         if done := len(state.history):
@@ -113,6 +120,6 @@ def fit(
 
 
 def _signature(network: Network) -> tuple[dict[str, tf.TensorSpec], dict[str, tf.TensorSpec]]:
-    """Describe the shapes and types of a batch's inputs and targets."""
+    """Describe the shapes and types of a batch's inputs and targets. Each target is an array of ids [words]."""
     targets = {name: tf.TensorSpec([None], tf.int32) for name in network.config.outputs}
     return input_signature(network.models.trainer), targets

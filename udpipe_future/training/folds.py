@@ -28,9 +28,9 @@ from udpipe_future.treebank.sentence import Sentence, Word, nfc
 
 log = logging.getLogger(__name__)
 
-ANNOTATED = "annotated.conllu"
-SUSPECTS = "suspects.tsv"
-MIN_CONFIDENCE = 0.5
+ANNOTATED = "annotated.conllu"  # This file has the whole treebank as the models annotated it.
+SUSPECTS = "suspects.tsv"  # This file lists the likely errors.
+MIN_CONFIDENCE = 0.5  # A disagreement is reported only if the model is at least as likely to be right as wrong.
 
 
 class Suspect(NamedTuple):
@@ -52,7 +52,7 @@ class Suspect(NamedTuple):
 
 
 def require_usable_folder(folder: Path, inputs: Sequence[PathLike], has_text: bool) -> None:
-    """Refuse a cross-validation that would harm a model or an input, or that would learn from silver data."""
+    """Refuse a cross-validation that would harm a model or an input, or learn from automatically annotated text."""
     if holds_model(folder):
         raise InputError(f"{folder} is a model; `folds=` needs a folder of its own")
     if has_text:
@@ -71,6 +71,7 @@ def cross_validate(
         for fold in range(folds):
             log.info("Fold %d of %d", fold + 1, folds)
             rest = [example for index, example in enumerate(examples) if fold_of[index] != fold]
+            # A resumed training compares the digests, so the added one keeps it from taking another fold's work.
             own_data = dataclasses.replace(data, train=rest, digests=[*data.digests, f"fold {fold} of {folds}"])
             path = folder / f"fold-{fold + 1}"
             trainer.train(path, own_data, resume=resume, overwrite=overwrite)
@@ -102,7 +103,11 @@ def format_suspects(suspects: Sequence[Suspect]) -> str:
 
 
 def _assign_folds(examples: Sequence[Example], folds: int) -> list[int]:
-    """Give each fold an equal share of the distinct sentences. Duplicates share a fold, so no model sees its test."""
+    """Return the fold of each example. Each fold gets an equal share of the distinct sentences.
+
+    Duplicates share a fold, so that no model is trained on a sentence that it will annotate.
+    """
+    # The salt makes the folds independent of the dev sentences that `hold_out` chooses by the same kind of hash.
     keys = [forms_hash(example, salt="folds") % (1 << 62) for example in examples]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
     if len(ranks) < folds:
@@ -111,6 +116,7 @@ def _assign_folds(examples: Sequence[Example], folds: int) -> list[int]:
 
 
 def _suspects(gold: Sentence, result: Sentence, partial: bool) -> Iterator[Suspect]:
+    """Yield the values of a gold sentence that the model's annotation, `result`, contradicts with confidence."""
     for word, guess in zip(gold.words, result.words, strict=True):
         for output in OUTPUTS.values():
             if output is DEPREL and word.head != guess.head:
@@ -124,7 +130,8 @@ def _suspects(gold: Sentence, result: Sentence, partial: bool) -> Iterator[Suspe
 def _ranked(suspects: Sequence[Suspect], results: Sequence[Sentence]) -> list[Suspect]:
     """Sort the suspects by the rank of their confidence among all the predictions in their column.
 
-    The confidence itself would be a poor order. It is lowest in the columns that have the most annotation errors.
+    Sorting by the confidence itself would put last the columns that have the most annotation errors, because models
+    are least sure there.
     """
     confidences = [word.confidence or {} for sentence in results for word in sentence.words]
     by_column = {column: sorted(word[column] for word in confidences) for column in confidences[0]}

@@ -5,8 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-BETA_1 = 0.9
-EPSILON = 1e-8
+# These two are the defaults of Kingma and Ba.
+BETA_1 = 0.9  # The decay rate of the gradient's moving average.
+EPSILON = 1e-8  # It keeps the update from dividing by zero.
 
 
 class LazyAdam(keras.optimizers.Optimizer):
@@ -51,7 +52,7 @@ class LazyAdam(keras.optimizers.Optimizer):
         power_1 = BETA_1**step
         power_2 = self.beta_2**step
         if not isinstance(gradient, tf.IndexedSlices):
-            # This operation passes over the weights once, where separate ones would do so ten times.
+            # This fused operation passes over the weights once. Adam's formulas, written out, would do so ten times.
             tf.raw_ops.ResourceApplyAdam(
                 var=variable.handle,
                 m=mean.handle,
@@ -66,11 +67,13 @@ class LazyAdam(keras.optimizers.Optimizer):
             )
             return
 
+        # The gradient has a slice for each lookup in the table. We add up the slices of each distinct row, and apply
+        # Adam's formulas to those rows alone.
         rows, positions = tf.unique(gradient.indices)
-        summed = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+        summed = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))  # [rows, dim]
         new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * summed
         new_square = self.beta_2 * tf.gather(square, rows) + (1 - self.beta_2) * tf.square(summed)
-        rate = learning_rate * tf.sqrt(1 - power_2) / (1 - power_1)
+        rate = learning_rate * tf.sqrt(1 - power_2) / (1 - power_1)  # This is Adam's bias correction.
         mean.scatter_update(tf.IndexedSlices(new_mean, rows))
         square.scatter_update(tf.IndexedSlices(new_square, rows))
         variable.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))

@@ -1,4 +1,8 @@
-"""A preset is a named choice of network, training schedule and encoders."""
+"""A preset is a named choice of network, training schedule and encoders.
+
+Users choose one with `preset=`. `network/config.py` and `training/config.py` describe the settings. An *encoder* is a
+frozen pretrained network, such as BERT, and an *embedder* is the class that computes contextual vectors with it.
+"""
 
 import dataclasses
 from collections.abc import Mapping
@@ -21,16 +25,21 @@ class Preset:
     name: str
     network: NetworkConfig = field(default_factory=NetworkConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
-    faithful: bool = False  # `ModelConfig` explains this field and the next.
-    empty_lemmas: bool = False
+    faithful: bool = False  # Whether to compute exactly as the original code does, even where we could do better.
+    empty_lemmas: bool = False  # Whether a lemma rule that leaves nothing gives an empty lemma, and not the form.
     encoders: tuple[str, ...] = ()  # These are the contextual inputs, unless the user names others.
     bert_options: Mapping[str, str] = field(default_factory=dict)  # Every embedder of the kind `bert` gets these.
-    suggested_options: Mapping[str, str] = field(default_factory=dict)  # It gets these if they suit its encoder.
-    trains_in_bfloat16: bool = False  # This is the default precision of training, where the processor has it.
+    # A `bert` embedder takes these options only if they suit its encoder, and otherwise ignores them.
+    suggested_options: Mapping[str, str] = field(default_factory=dict)
+    trains_in_bfloat16: bool = False  # Whether training defaults to bfloat16 on a processor that has it.
 
     def request(self, embedder: str, language: str | None, with_attention: bool = True) -> "EmbedderRequest":
-        """Complete an embedder that the user names with the preset's options. Only a parser needs attention."""
-        from udpipe_future.features.contextual.embedder import EmbedderRequest  # `--help` need not wait for NumPy.
+        """Read an embedder's name, such as `bert:NAME@layers=6-8`, and add the preset's options to it.
+
+        Only the parser reads the encoder's attention weights, so a model without one passes `with_attention=False`.
+        """
+        # This import loads NumPy. At the top of the module, it would slow down `--help`.
+        from udpipe_future.features.contextual.embedder import EmbedderRequest
 
         request = EmbedderRequest.parse(embedder, language, self.faithful)
         if request.kind != "bert":
@@ -49,7 +58,7 @@ class Preset:
         values = dict(values)
         if values.get("epochs") is not None:
             values["epochs"] = str(values["epochs"])  # A bare number then gets the message that shows the right form.
-            values.setdefault("decay", "none")  # Stages that a user spells out mean what they do in the original.
+            values.setdefault("decay", "none")  # As in the original code, each given stage keeps its rate constant.
         if isinstance(values.get("tags"), list | tuple):
             values["tags"] = ",".join(map(str, values["tags"]))
 
@@ -59,23 +68,31 @@ class Preset:
         return dataclasses.replace(self, network=changed(self.network), training=changed(self.training))
 
 
+# With `epochs=None`, the length of the training is fitted to the size of the data; see `schedule.py`.
 _FITTED = TrainingConfig(epochs=None, min_epoch_batches=None, decay="cosine")
 
-# The settings of the first three presets were chosen on dev data.
+# The settings of `standard`, `best` and `compact` were chosen on dev data. The gains in the comments below are points
+# of dev LAS with one seed, mostly from short runs. Noise is about 0.3, but about 1 on Lithuanian and more on Marathi.
+# "The prototype" is a PyTorch version of the network, in which the encoders' inputs were compared.
+
+# This is the paper's network with a shorter schedule. In batches of 32, a peak rate of 0.002 beat 0.004 on Hungarian
+# and Lithuanian. Batches of 16 give twice the steps for the same words, and take the slightly lower default of 0.0015.
 _STANDARD = Preset(name="standard", training=dataclasses.replace(_FITTED, batch_size=16, keep="best"))
 
+# This is the most accurate preset. Its network is small, and reads two encoders and their attention weights.
 _BEST = Preset(
     name="best",
     # Over two encoders and their attention, a wider or deeper network was no more accurate.
     network=NetworkConfig(
-        we_dim=192,
+        we_dim=192,  # A learned word embedding gains 1.1 on Maltese, which neither encoder knows.
         cle_dim=96,
-        rnn_cell_dim=256,
-        rnn_layers=1,
+        rnn_cell_dim=256,  # 400 units lost 0.2 on Hungarian, and so did a third layer.
+        rnn_layers=1,  # The second layer is the parser's alone, which gains 1.1 on Hungarian over sharing it.
         rnn_layers_tagger=0,
         parser_deprel_dim=96,
+        # Tried together with GELU, this gains 0.4 of UFeats on Hungarian and 2.3 on Lithuanian. LAS stays the same.
         share_features=True,
-        arc_distances=True,
+        arc_distances=True,  # This gains 1.5 on Hungarian and 4.0 on Lithuanian, with XLM-R's vectors alone.
         activation="gelu",
         dropout=0.33,
         input_dropout_share=0.6,
@@ -84,6 +101,7 @@ _BEST = Preset(
         _FITTED,
         fitted_words=10_000,
         fitted_passes=150,
+        # This rate, `weight_decay` and `parser_weight` were tried together: +0.5 on Hungarian, -0.3 on Lithuanian.
         fitted_rate=3e-3,
         batch_size=16,
         weight_decay=0.15,
@@ -93,12 +111,25 @@ _BEST = Preset(
         drop_contextual=True,
         min_form_count=2,
     ),
+    # A bare `bert` is the paper's BERT for the language. In the prototype, both encoders with their attention gained
+    # 3.7 on Lithuanian, and 0.9 on Hungarian, Galician and English, over XLM-R's vectors alone. XLM-R large adds only
+    # 0.2 to 0.3, which is too little for its cost. A word's vector is the mean of its subwords, since the first subword
+    # alone loses 1.3 on Hungarian. Standardizing each dimension of the vectors loses 2.1 on Lithuanian.
     encoders=("bert:FacebookAI/xlm-roberta-base", "bert"),
+    # Where the words of a multiword token have the form `_`, the encoders read the token. In the prototype, this
+    # gained 4.1 on Marathi.
     bert_options={"blanks": "token"},
-    suggested_options={"layers": "6-8", "attention": "1-10"},  # The middle layers hold the most syntax.
+    # The vectors come from the middle layers, which hold the most syntax. In the prototype, the attention of layers 1
+    # to 10, cut to `attention_targets=4` and `pair_window=32` (see `Constants`), did as well as the whole attention.
+    # A network that reads attention also does two things that have no setting here:
+    # - Its dropout hides whole attention heads, and not single weights. That gains 0.5 on Afrikaans and 0.4 on English.
+    # - It reranks each word's best heads by how sure their relations are. In full runs, that gains 0.7 on Maltese,
+    #   0.3 on English, and 0.1 on Hungarian, Afrikaans and Lithuanian.
+    suggested_options={"layers": "6-8", "attention": "1-10"},
     trains_in_bfloat16=True,
 )
 
+# This is a small, fast network that needs no encoder.
 _COMPACT = Preset(
     name="compact",
     network=NetworkConfig(
@@ -120,8 +151,10 @@ _COMPACT = Preset(
     trains_in_bfloat16=True,
 )
 
+# This reproduces UDPipe-Future, the code of the paper. The defaults of both configurations are its settings.
 _PAPER = Preset(name="paper", faithful=True, empty_lemmas=True)
 
+# This reproduces UDPipe 2, the released successor of the paper's code.
 _UDPIPE2 = Preset(
     name="udpipe2",
     network=NetworkConfig(rnn_layers_tagger=0, max_form_len=64, contextual_float16=True),

@@ -1,4 +1,7 @@
-"""The record of a training, `training.json`. It holds the exact settings and every epoch's scores."""
+"""The record of a training, `training.json`. It holds the exact settings and every epoch's scores.
+
+`trainer.py` saves this file in the model's folder. The settings tell a later run whether it repeats the same training.
+"""
 
 import json
 from importlib.metadata import version
@@ -30,7 +33,10 @@ def read(folder: Path) -> dict[str, Any]:
 
 
 def require_unchanged(earlier: Description, settings: Description, folder: Path) -> None:
-    """Refuse to resume a training if `earlier` is not empty. It has the old values of the settings that differ."""
+    """Refuse to resume the training in `folder` if any setting has changed.
+
+    `settings` has the present values. `earlier` has the old values of only those settings that differ.
+    """
     changes = [
         name if name in _HASHED else f"{name} (was {value}, is {settings.get(name)})" for name, value in earlier.items()
     ]

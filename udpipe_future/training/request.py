@@ -14,13 +14,14 @@ from udpipe_future.treebank.formats import InputFormat
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingRequest:
-    """The fields are the keywords of `udpipe_future.train`, which describes them. Only `train.py` reads this record."""
+    """The fields are the keywords of `udpipe_future.train`, which describes them. Only `train.py` reads this class."""
 
     train: list[str] = field(default_factory=list)
     dev: list[str] = field(default_factory=list)
     preset: str = "standard"
     contextual: list[str] = field(default_factory=list)
-    train_cache: list[list[str]] = field(default_factory=list)  # Each file has a cache for each embedder.
+    # A cache is a file of precomputed contextual vectors. Each CoNLL-U file has a list of them, one for each encoder.
+    train_cache: list[list[str]] = field(default_factory=list)
     dev_cache: list[list[str]] = field(default_factory=list)
     word_vectors: str | None = None
     variant: list[str] = field(default_factory=list)
@@ -38,7 +39,7 @@ class TrainingRequest:
     device: Device = "auto"
     threads: PositiveCount | None = None
     precision: Precision = "auto"
-    hyperparameters: dict[str, Any] = field(default_factory=dict)  # The preset validates them.
+    hyperparameters: dict[str, Any] = field(default_factory=dict)  # All other options; `Preset` validates them.
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "TrainingRequest":

@@ -1,12 +1,17 @@
-"""How many steps a training takes, and at which learning rates."""
+"""How many steps a training takes, and at which learning rates.
+
+A *step* trains on one batch, and a *pass* reads all the training data once. An *epoch* is the steps between two
+scorings of the dev data, which on a small treebank are several passes. A *stage* is some epochs at one learning rate.
+The stages are either given, as in the paper, or *fitted*: computed from the size of the data.
+"""
 
 import math
 from dataclasses import dataclass
 
 from udpipe_future.training.config import Stage, TrainingConfig, parse_stages
 
-MAX_EPOCHS = 20  # A fitted schedule is divided into at most so many epochs, since each ends in scoring the dev data.
-SHORTENED_EPOCHS = 6  # A schedule that the hyperparameter `words` shortens has at most about so many.
+MAX_EPOCHS = 20  # A fitted schedule is divided into at most this many epochs, since each scores the dev data.
+SHORTENED_EPOCHS = 6  # A schedule that the hyperparameter `words` shortens has at most about this many epochs.
 WARM_UP = 0.04  # With cosine decay, the rate rises during this share of the steps.
 
 
@@ -16,7 +21,7 @@ class Schedule:
 
     stages: list[Stage]
     steps_per_epoch: int
-    decay: str
+    decay: str  # It is "none" or "cosine".
     words_per_step: float
 
     @classmethod
@@ -26,7 +31,8 @@ class Schedule:
         A fitted schedule reads `fitted_words` × √words words. So a larger treebank gets more steps, but fewer passes.
         """
         steps_per_pass = math.ceil(sentences / config.batch_size)
-        fitted_steps = min(config.fitted_words / math.sqrt(words), config.fitted_passes) * steps_per_pass
+        passes = min(config.fitted_words / math.sqrt(words), config.fitted_passes)
+        fitted_steps = passes * steps_per_pass
         steps_per_epoch = max(steps_per_pass, config.min_epoch_batches or round(fitted_steps / MAX_EPOCHS))
         if config.epochs:
             stages = parse_stages(config.epochs)
@@ -51,10 +57,11 @@ class Schedule:
         return round(self.steps * self.words_per_step)
 
     def _shortened(self, words: int, steps_per_pass: int) -> "Schedule":
-        """Keep the stages in their proportions, but read about so many words. An epoch stays at least a pass."""
+        """Keep the stages in their proportions, but read only about `words` words. An epoch stays at least a pass."""
         steps = words / self.words_per_step
         divisor = math.gcd(*(stage.epochs for stage in self.stages))
-        fewest_epochs = self.epochs // divisor  # No fewer can keep the proportions.
+        fewest_epochs = self.epochs // divisor  # Stages of 40 and 20 epochs cannot shrink below 2 and 1.
+        # We take as many multiples of that as fit into both `SHORTENED_EPOCHS` and the passes that `words` allows.
         factor = max(1, min(SHORTENED_EPOCHS, int(steps / steps_per_pass)) // fewest_epochs)
         stages = [Stage(stage.epochs // divisor * factor, stage.rate) for stage in self.stages]
         steps_per_epoch = max(steps_per_pass, round(steps / (fewest_epochs * factor)))

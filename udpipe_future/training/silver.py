@@ -1,4 +1,8 @@
-"""Silver data is text that a better model, the teacher, has annotated. A student learns from it and a treebank."""
+"""Silver data is text that a better model, the teacher, has annotated. A student learns from it and a treebank.
+
+The student is the model that is being trained, and the treebank's sentences are the *gold* data. Users name the text
+with `text=` and the teacher with `teacher=`. In this way a small model can learn from a large, slow one.
+"""
 
 import logging
 import unicodedata
@@ -22,11 +26,11 @@ from udpipe_future.treebank.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
-SILVER_PER_GOLD_WORD = 4  # The treebank is repeated until about this ratio holds, so that the text does not drown it.
+SILVER_PER_GOLD_WORD = 4  # The treebank is repeated to about this ratio, or the silver data would swamp it.
 
 
 class SilverData:
-    """The files of text, and the teacher that is to annotate them. Without a teacher, they are annotated already."""
+    """The files of text, and the teacher that is to annotate them. Without one, the files must be annotated."""
 
     def __init__(
         self, text: Sequence[PathLike], formats: Formats, teacher: PathLike | None, contextual: Sequence[str]
@@ -43,7 +47,7 @@ class SilverData:
                 raise InputError(f"`text=` takes files or folders, and {task.source} can be read only once")
             if not teacher and input_format_of(task.source, formats.input) != "conllu":
                 raise InputError(f"{task.source} is not annotated, so `text=` needs a `teacher=`")
-        # A resumed run notices a change by these.
+        # A resumed training compares these hashes, in order to notice that the text or the teacher has changed.
         self.digests = [str(formats.input), *(file_digest(task.source) for task in self._tasks)]
         if teacher:
             model = load_model(teacher)
@@ -52,11 +56,12 @@ class SilverData:
             self.digests.append(model.checksum)
 
     def examples(self, gold: Sequence[Example], work: Path, hardware: Hardware, progress: Progress) -> list[Example]:
-        """Return the silver sentences that are not among the gold ones, all in the variant of the first gold sentence.
+        """Return the silver sentences that are not among the gold ones.
 
-        The teacher's annotation is kept in `work`, for a resumed run.
+        If several treebanks share the model, the silver sentences count as part of the first one (its `variant`).
+        The teacher's annotation is kept in the folder `work`, so that a resumed training can reuse it.
         """
-        if self._teacher:  # A child process gives the memory of the teacher's encoders back.
+        if self._teacher:  # The teacher runs in a child process, so that its memory is free again for the training.
             paths = call_in_child(self._run_teacher, self._teacher, work, hardware, progress=progress)
             files = read_treebanks(paths, single_root=False)
         else:
@@ -87,7 +92,8 @@ def without_duplicates(sentences: Iterable[Sentence], known: Iterable[Sentence])
     """Yield each sentence once, and none of the known ones, whatever their case, punctuation and tokenization."""
 
     def spelling(sentence: Sentence) -> str:
-        # We drop the Unicode categories of punctuation and separators. Vowel signs, which are no letters, must stay.
+        # We drop the Unicode categories of punctuation (P) and separators (Z). Keeping only letters would also drop
+        # the vowel signs of scripts such as Devanagari.
         text = "".join(sentence.forms).casefold()
         return "".join(character for character in text if unicodedata.category(character)[0] not in "PZ")
 

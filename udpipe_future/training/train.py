@@ -1,4 +1,9 @@
-"""The work of the command `train`: take the user's request apart, and hand each step only what it needs."""
+"""The work of the command `train`: take the user's request apart, and hand each step only what it needs.
+
+The steps are to read the treebanks (`treebanks.py`), to get their contextual vectors (`data.py`), and to train
+(`trainer.py`). An *embedder* computes those vectors with a frozen encoder, such as BERT, and a *cache* is a file that
+keeps them. A *preset* is a named set of hyperparameters, and the *initial* model is the one that is fine-tuned.
+"""
 
 import dataclasses
 from collections.abc import Mapping
@@ -27,15 +32,16 @@ from udpipe_future.training.treebanks import Split, Treebanks, read_splits, warn
 from udpipe_future.treebank.names import language_of
 from udpipe_future.treebank.outputs import HEAD, annotated_outputs
 
-# The record of the training keeps the values of these options.
+# The model's `training.json` keeps the values of these options.
 _RECORDED = ("train", "dev", "contextual", "word_vectors", "tokenizer", "text", "teacher", "init")
 
 
 def train_model(folder: Path, request: TrainingRequest, progress: Progress = silent) -> list[Suspect]:
     """Train a model into the folder. With `folds`, cross-validate there, and return the likely annotation errors.
 
-    Everything that can be refused quickly is refused before the embedders run.
+    Everything that can be refused quickly is refused before the embedders run, since they may take hours.
     """
+    # Repeating the command of an interrupted training continues it. Cross-validation continues only with `resume=`.
     resume = request.resume or (not request.overwrite and not request.folds and is_interrupted(folder))
     require_free(folder, request.overwrite or resume)
     if request.folds:
@@ -51,7 +57,7 @@ def train_model(folder: Path, request: TrainingRequest, progress: Progress = sil
     )
     warn_of_likely_mistakes(treebanks, request.partial)
     trainer = _trainer(request, preset, initial, progress)
-    if request.device == "gpu":
+    if request.device == "gpu":  # Starting TensorFlow this early reports a missing GPU before the embedders run.
         backend.start(trainer.hardware)
     embedders = _embedders(request, trainer, treebanks)
     with open_data(
@@ -76,9 +82,10 @@ def resolve_preset(name: str, hyperparameters: Mapping[str, Any], initial: Model
 
 
 def _trainer(request: TrainingRequest, preset: Preset, initial: Model | None, progress: Progress) -> Trainer:
-    """Read the files that the request names beside its treebanks."""
+    """Build the `Trainer`, with the word vectors, the tokenizer and the additional text that the request names."""
     if initial and request.word_vectors:
         raise InputError("With `init=`, the word vectors are the initial model's; leave out `word_vectors=`")
+    # The models of a cross-validation read only CoNLL-U, so by default they get no tokenizer.
     tokenizer: bytes | str | None = request.tokenizer or (NO_TOKENIZER if request.folds else None)
     if request.tokenizer and request.tokenizer != NO_TOKENIZER:
         tokenizer = read_tokenizer(request.tokenizer)
@@ -104,21 +111,23 @@ def _embedders(request: TrainingRequest, trainer: Trainer, treebanks: Treebanks)
     """Decide which embedders compute the contextual vectors, or describe the caches that the user gave."""
     preset, initial = trainer.preset, trainer.initial
     if request.text:
-        # With a teacher, `contextual` names copies of the teacher's encoders, and is no input of the student.
+        # A teacher model annotates the text for the model in training; see `silver.py`. `contextual` then names local
+        # copies of the teacher's encoders, and not inputs of the new model.
         has_input = preset.encoders or request.train_cache or (initial and initial.config.contextual)
         if has_input or (request.contextual and not request.teacher):
             raise InputError('`text=` is for a model without contextual input, such as `preset="compact"` makes')
         return []
-    if initial and not request.train_cache:
+    if initial and not request.train_cache:  # A fine-tuned model keeps the embedders that it was trained with.
         if request.contextual and not initial.config.contextual:
             raise InputError(f"{initial.name} has no contextual input, so `contextual=` does not apply")
         loader = EmbedderLoader(hardware=trainer.hardware, copies=request.contextual)
         loaded = loader.load(initial.config.contextual, initial.config.faithful, initial.name)
         return [embedder.request for embedder in loaded]
+    # The language chooses the encoder where the user names none. Files in several languages leave it unknown.
     languages = {request.language or language_of(path) for path in request.train}
     language = languages.pop() if len(languages) == 1 else None
     if request.train_cache:
         return [preset.request(text, language) for text in request.contextual]
     has_trees = any(annotated_outputs(file.sentences, [HEAD]) for file in treebanks["train"])
-    with_attention = preset.network.parse and has_trees
+    with_attention = preset.network.parse and has_trees  # Only the parser reads the encoder's attention weights.
     return [preset.request(text, language, with_attention) for text in request.contextual or preset.encoders]

@@ -1,4 +1,9 @@
-"""From training data to a model's folder: the vocabularies, the network, its calibration and its tokenizers."""
+"""From training data to a model's folder: the vocabularies, the network, its calibration and its tokenizers.
+
+*Gold* examples come from the treebank, and *silver* ones from text that another model has annotated (`silver.py`).
+`work` is the subfolder of the model's folder that holds the checkpoints until the training ends. The calibration maps
+the network's probabilities to the chance of being right. The *record* is the model's `training.json` (`record.py`).
+"""
 
 import dataclasses
 import hashlib
@@ -41,7 +46,8 @@ from udpipe_future.treebank.outputs import HEAD, OUTPUTS, annotated_outputs
 
 log = logging.getLogger(__name__)
 
-MAX_CONTEXTUAL_RMS = 2.0  # The RMS of BERT's and XLM-R's vectors is below 1, so they are never scaled.
+# An encoder's vectors are scaled down if their root mean square is larger than this. BERT's and XLM-R's is below 1.
+MAX_CONTEXTUAL_RMS = 2.0
 
 
 def is_interrupted(folder: Path) -> bool:
@@ -51,11 +57,11 @@ def is_interrupted(folder: Path) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Trainer:
-    """It says how to train, and trains on whatever data it is given."""
+    """The settings of a training, apart from its data. Cross-validation uses one trainer for all its folds."""
 
     preset: Preset
     hardware: Hardware
-    partial: bool = False  # Whether a `_` in the data is a gap, which adds no loss.
+    partial: bool = False  # Whether a `_` in the data is a gap in the annotation, which adds no loss.
     initial: Model | None = None  # The model to fine-tune.
     word_vectors: WordVectors | None = None
     tokenizer: bytes | str | None = None  # It is a ready tokenizer, or `NO_TOKENIZER`, or None to train one.
@@ -102,6 +108,7 @@ class Trainer:
             "partial": self.partial,
             "precision": self.hardware.precision,
             "data": data.digests,
+            # A cache of contextual vectors is identified by its encoder if it names one, and else by its content.
             "contextual": [cache.record.identity if cache.record.kind else cache.checksum for cache in caches],
             "word_vectors": self.word_vectors and self.word_vectors.digest(),
             "tokenizer": hashlib.sha256(tokenizer).hexdigest()[:8] if isinstance(tokenizer, bytes) else tokenizer,
@@ -127,6 +134,7 @@ class Trainer:
         log.info("Training data: %d sentences, %d words", len(gold), count_words(gold))
         if not self.silver:
             return gold, []
+        # The silver data must not repeat a dev or test sentence, or the scores would be too high.
         scored = [example for dev_set in (*data.dev, *data.test) for example in dev_set.examples]
         silver = self.silver.examples([*data.train, *scored], work, self.hardware, self.progress)
         return gold, self._truncated(silver, "silver")
@@ -143,7 +151,10 @@ class Trainer:
         return results
 
     def untrained_model(self, data: TrainingData, gold: Sequence[Example], silver: Sequence[Example]) -> Model:
-        """Number the data's values. The classes are the gold data's, and the forms the silver data's too."""
+        """Build the vocabularies and the configuration of the model that is to be trained.
+
+        The output classes come from the gold data alone. The forms and characters come from the silver data too.
+        """
         preset = self.preset
         min_count = preset.training.min_form_count
         build = self.initial.vocabularies.extended if self.initial else Vocabularies.build
@@ -151,6 +162,7 @@ class Trainer:
         if silver:
             forms = (form for example in (*gold, *silver) for form in example.sentence.forms)
             vocabularies = vocabularies.with_forms(forms, min_count)
+        # This is the default precision of prediction. A faithful preset computes exactly as the original code does.
         precision: Literal["float32", "int8"] = "float32" if preset.faithful else "int8"
         if self.initial:
             config = dataclasses.replace(
@@ -179,10 +191,11 @@ class Trainer:
         if self.preset.trains_in_bfloat16 and hardware.precision == "auto":
             hardware = dataclasses.replace(hardware, precision="bfloat16")
         placement = backend.start(hardware)
-        from udpipe_future.training.fit import fit, new_network  # TensorFlow must be started before it is imported.
+        # This import loads TensorFlow, which `backend.start` must have configured first.
+        from udpipe_future.training.fit import fit, new_network
 
         network = new_network(model, placement, config.seed)
-        # Dev data is annotated by the network that is being trained, from caches alone.
+        # Dev data is annotated by the network that is being trained. Its vectors are cached, so no encoder is loaded.
         pipeline = Pipeline([model], hardware, runtimes=[network])
         schedule = Schedule.of(config, len(examples), count_words(examples))
         state = fit(
@@ -207,6 +220,7 @@ class Trainer:
         }
 
     def _tokenizers(self, model: Model, data: TrainingData, work: Path) -> dict[str, bytes]:
+        """Return a tokenizer for each variant, that is, for each of the treebanks that share the model."""
         if self.tokenizer == NO_TOKENIZER:
             return {}
         if isinstance(self.tokenizer, bytes):

@@ -1,6 +1,8 @@
 """Reading the CoNLL-U files of a training, and giving each sentence its variant.
 
 A *variant* is one of the treebanks that share a model. Each has its own embedding and its own tokenizer.
+
+A *cache* is a file of precomputed contextual vectors for one CoNLL-U file. `data.py` opens the caches.
 """
 
 import hashlib
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Split:
-    """The files of the training, dev or test data. Each file may have caches, one for each embedder."""
+    """The files of the training, dev or test data. Each file may have caches, one for each encoder."""
 
     paths: Sequence[PathLike] = ()
     caches: Sequence[Sequence[PathLike]] = ()
@@ -48,7 +50,7 @@ class Treebank:
         return digest.hexdigest()
 
 
-Treebanks = dict[str, list[Treebank]]  # The keys are "train", "dev" and "test". Test data is scored, but never used.
+Treebanks = dict[str, list[Treebank]]  # The keys are "train", "dev" and "test". Test data is only scored.
 
 
 def read_splits(
@@ -59,7 +61,7 @@ def read_splits(
     encoding: str = "utf-8",
     single_root: bool = True,
 ) -> Treebanks:
-    """Read and check all files. `variants` names those for training, and `initial` is the model to be fine-tuned."""
+    """Read and check all files. `variants` has a name for each training file. `initial` is the model to fine-tune."""
     paths = splits["train"].paths
     if not paths:
         raise InputError("Give at least one training file")
@@ -86,7 +88,7 @@ def read_splits(
 
 
 def warn_of_likely_mistakes(treebanks: Treebanks, partial: bool) -> None:
-    """Point out gaps that would be learned as tags, and scored sentences that are in the training data too."""
+    """Warn if a missing UPOS would be learned as the tag `_`, or if dev or test sentences are in the training data."""
     sentences = [sentence for file in treebanks["train"] for sentence in file.sentences]
     untagged = [UPOS.is_blank(word) for sentence in sentences for word in sentence.words]
     if not partial and any(untagged) and not all(untagged):
@@ -103,7 +105,11 @@ def warn_of_likely_mistakes(treebanks: Treebanks, partial: bool) -> None:
 
 
 def _name_training_variants(train: Sequence[Treebank], given: Sequence[str]) -> None:
-    """The user's names come first, then `# variant` comments, and then, among several files, each file's name."""
+    """Set the variant of each training sentence.
+
+    It is the name that the user gave, or else that of a `# variant` comment, or else the treebank's name as its file
+    has it. A single file needs no name, so its variant is the empty string.
+    """
     for number, file in enumerate(train):
         default = treebank_name(file.source) if len(train) > 1 else ""
         for sentence in file.sentences:
@@ -111,7 +117,12 @@ def _name_training_variants(train: Sequence[Treebank], given: Sequence[str]) -> 
 
 
 def _name_scored_variants(scored: Sequence[Treebank], train: Sequence[Treebank], obey_comments: bool) -> None:
-    """A file belongs to the variant of its name, or else to that of the training file in the same position."""
+    """Set the variant of each dev and test sentence.
+
+    With `obey_comments` and several variants, a `# variant` comment decides. Otherwise a file belongs to the variant
+    that its name spells, or else to that of the training file in the same position. If the numbers of files differ,
+    the first training file stands in.
+    """
     known = {sentence.variant for file in train for sentence in file.sentences}
     for number, file in enumerate(scored):
         paired = train[number if len(scored) == len(train) else 0]
@@ -125,7 +136,10 @@ def _name_scored_variants(scored: Sequence[Treebank], train: Sequence[Treebank],
 
 
 def _adopt_variants(sentences: Sequence[Sentence], initial: Model) -> None:
-    """Give unnamed data a variant of the initial model. A network without a variant embedding cannot gain one."""
+    """Give each sentence without a variant one of the initial model's.
+
+    A model with a single variant has no variant embedding and cannot gain one, so all sentences get that variant.
+    """
     known = initial.vocabularies.variants
     if len(known) == 1 and len({sentence.variant for sentence in sentences}) > 1:
         log.warning("%s has no variants, so the treebanks are pooled", initial.name)

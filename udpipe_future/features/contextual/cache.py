@@ -1,8 +1,9 @@
-"""A cache keeps the contextual vectors of one file on the disk.
+"""A cache keeps the contextual vectors of one CoNLL-U file on the disk, so that the encoder runs only once.
 
-It is the original's NPZ: a ZIP archive with one array [words, dim] for each sentence. The original reads every
-member as a sentence. So we keep the embedder's record in the archive's comment, and a hash of each sentence in the
-comment of its member.
+The format is the NPZ of the original UDPipe 2.0 code: a ZIP archive with one array [words, dim] for each sentence.
+We add a *record* of the embedder, which says what encoder and options gave the vectors, and a hash of each sentence.
+The original would read any further member as a sentence. So the record goes into the archive's comment, and each hash
+into the comment of its member.
 """
 
 import contextlib
@@ -25,7 +26,9 @@ from udpipe_future.treebank.sentence import Sentence
 
 FORMAT_NAME = "udpipe-future cache"
 FORMAT_VERSION = 1
-MAX_MEMBER_BYTES = 1 << 28  # This is three times the longest sentence allowed, in float32 Flair vectors.
+# The limit keeps a damaged file from filling the memory. The longest allowed sentence takes about a third of it, in
+# Flair's wide vectors and float32.
+MAX_MEMBER_BYTES = 1 << 28
 
 
 def sentence_hash(forms: Forms) -> bytes:
@@ -50,7 +53,7 @@ class Cache(contextlib.AbstractContextManager["Cache"]):
 
     Attributes:
         record: The embedder that made it. Of the original's caches, only the width is known.
-        source: The name of the file that it was made for, if it says so.
+        source: The name of the CoNLL-U file that the cache was made for. The original's caches do not have it.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -80,6 +83,7 @@ class Cache(contextlib.AbstractContextManager["Cache"]):
         """Read the vectors [words, dim] of one sentence."""
         place = f"{self.path}: sentence {index + 1}"
         with unreadable(self.path, "an NPZ cache"), self._archive.open(self._members[index]) as stream:
+            # We read the array's header ourselves, in order to check its size before any memory is allocated.
             npy.read_magic(stream)
             shape, fortran_order, dtype = npy.read_array_header_1_0(stream)
             if len(shape) != 2 or dtype.kind != "f":

@@ -1,4 +1,8 @@
-"""The work of the command `embed`: computing a cache for each of some CoNLL-U files."""
+"""The work of the command `embed`: computing a cache for each of some CoNLL-U files.
+
+A *cache* is a file of contextual vectors (`cache.py`). An *embedder* computes them with a frozen encoder, such as BERT.
+Two embedders have the same *identity* if they give the same vectors (`embedder.py`).
+"""
 
 import dataclasses
 import logging
@@ -88,7 +92,7 @@ def _cache_paths(files: Sequence[PathLike], output: PathLike | None) -> list[Pat
 
 
 def _require_same_embedder(path: Path, record: EmbedderRecord) -> None:
-    """Refuse to replace the cache of another embedder, which may be hours of work."""
+    """Refuse to replace a cache that another embedder made, since computing it may have taken hours."""
     try:
         with Cache(path) as cache:
             found = cache.record

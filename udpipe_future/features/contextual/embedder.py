@@ -2,6 +2,10 @@
 
 An *encoder* is a pretrained network, such as BERT. An *embedder* is the class that runs an encoder and returns one
 vector for each word. Packages register their embedders under the entry points `udpipe_future.embedders`.
+
+A *request* asks for an embedder, and a *record* describes the one that was loaded. Models store records, and so do
+*caches*, the files that keep computed vectors (`cache.py`). "The original" is the published code of UDPipe 2.0, and
+an *imported* model is one that it trained.
 """
 
 import hashlib
@@ -22,7 +26,8 @@ from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.validation import Count
 from udpipe_future.treebank.sentence import EMPTY, Sentence, nfc
 
-# The words of one sentence, in NFC. An empty string is a word that shares the spelling of the word before it.
+# The words of one sentence, in Unicode's normal form NFC. An empty string is a word that shares the spelling of the
+# word before it; see `forms_for`.
 Forms = Sequence[str]
 
 
@@ -50,12 +55,14 @@ class EmbedderRequest:
     options: Mapping[str, str] = field(default_factory=dict)
     # A preset's options. The embedder takes them as its defaults if they suit the encoder, and else ignores them.
     suggested_options: Mapping[str, str] = field(default_factory=dict)
-    revision: str | None = None
-    language: str | None = None
+    revision: str | None = None  # The version of the encoder's published files.
+    language: str | None = None  # It chooses the encoder if `name` is empty.
     faithful: bool = False  # Compute exactly what the original does, even where we would do better by default.
     prefers_int8: bool = False  # The precision "auto" may mean int8, if the embedder knows that to be harmless.
     download: bool = True  # Whether the encoder may be downloaded.
-    trusted: bool = True  # It is False if a model's file named the encoder. Local files that can run code are refused.
+    # This is False if the name comes from a model's file, and not from the user. The embedder then refuses local files
+    # that can run code.
+    trusted: bool = True
 
     @classmethod
     def parse(cls, text: str, language: str | None = None, faithful: bool = False) -> "EmbedderRequest":
@@ -73,12 +80,12 @@ class EmbedderRequest:
 
 
 class EmbedderRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """It says which vectors a cache holds or a model reads. The device and the precision are no part of it.
+    """A description of the vectors that a cache holds or a model reads. It leaves out the device and the precision.
 
     A record with only its `dim` stands for vectors of an unknown embedder, as in the original's caches.
     """
 
-    dim: Count  # The width of a word's whole row, with the columns of attention.
+    dim: Count  # The width of all that is stored for a word: its vector, and the columns of attention.
     kind: str = ""
     name: str = ""
     options: Mapping[str, str] = {}
@@ -97,7 +104,7 @@ class EmbedderRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def identity(self) -> str:
-        """A hash that is equal for equal vectors, so a local copy of an encoder equals the published one."""
+        """A hash of what decides the vectors. It omits the name, so a local copy equals the published encoder."""
         described = json.dumps([self.kind, self.weights, self.options], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:16]
 
@@ -118,7 +125,7 @@ class Embedder(Protocol):
     record: EmbedderRecord
 
     def embed(self, sentences: Sequence[Forms]) -> list[Floats]:
-        """Return an array [words, dim] for each sentence. It must not depend on the other sentences."""
+        """Return an array [words, dim] for each sentence. No array may depend on the other sentences."""
         ...
 
 
@@ -132,6 +139,6 @@ def load_embedder(request: EmbedderRequest, hardware: Hardware) -> Embedder:
 
 
 def embed_rounded(embedder: Embedder, sentences: Sequence[Forms], dtype: str = "float16") -> list[Floats]:
-    """Round the vectors as a cache does, so that the annotation is the same with and without a cache."""
+    """Compute vectors and round them as a cache does, so that the annotation is the same with and without one."""
     limit = np.finfo(dtype).max
     return [np.clip(vectors, -limit, limit).astype(dtype) for vectors in embedder.embed(sentences)]

@@ -1,4 +1,8 @@
-"""Loading the embedders that a model was trained with, by their recorded names or from the user's local copies."""
+"""Loading the embedders that a model was trained with, by their recorded names or from the user's local copies.
+
+An *embedder* computes contextual vectors with a frozen encoder, such as BERT. A model stores a *record* of each of its
+embedders, with the encoder's name, its options and a hash of its weights. `embedder.py` defines both.
+"""
 
 import dataclasses
 import threading
@@ -33,7 +37,7 @@ _in_use: MutableMapping[object, SharedEmbedder] = weakref.WeakValueDictionary()
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class EmbedderLoader:
-    """It finds an embedder for each contextual input of a model."""
+    """The loader finds an embedder for each contextual input of a model."""
 
     hardware: Hardware
     copies: Sequence[str] = ()  # The embedders that the user has named with `contextual=`.
@@ -42,7 +46,11 @@ class EmbedderLoader:
     prefers_int8: bool = False  # See `EmbedderRequest`.
 
     def load(self, records: Sequence[EmbedderRecord], faithful: bool, owner: str) -> list[SharedEmbedder]:
-        """Give each record the first of the user's copies that agrees with it, or else the embedder that it names."""
+        """Return an embedder for each record: the first of the user's copies that agrees, or else the one it names.
+
+        With `faithful`, the embedders compute exactly as the original UDPipe 2.0 code does. `owner` is the model's
+        name, for error messages.
+        """
         if not records:  # Such a model may be in an ensemble with others that do use the copies.
             return []
         found: dict[int, SharedEmbedder] = {}
@@ -55,7 +63,7 @@ class EmbedderLoader:
         for number, record in enumerate(records):
             if number in found:
                 continue
-            if not record.kind:
+            if not record.kind:  # The model was trained on stored vectors that did not name their encoder.
                 raise InputError(
                     f"{owner} reads {record}. Give a cache of them with `cache=`, or name it with `contextual=`."
                 )
@@ -102,6 +110,10 @@ class EmbedderLoader:
         )
 
     def _shared(self, request: EmbedderRequest) -> SharedEmbedder:
+        """Return an equal embedder that is already in use, or else a new one.
+
+        Building an embedder only to compare it is cheap, because it loads its weights when it first embeds.
+        """
         request = dataclasses.replace(request, prefers_int8=self.prefers_int8)
         embedder = SharedEmbedder(request, self.hardware)
         key = (embedder.record.identity, request.faithful, request.prefers_int8, self.hardware)

@@ -1,6 +1,8 @@
-"""Whether a source gives the vectors that a model was trained on. Other vectors would ruin it without any error.
+"""Checking that a model gets the kind of contextual vectors that it was trained on.
 
-Records answer that for our own caches. The original's caches have no record, so their vectors are compared with
+Other vectors would ruin its accuracy without any error. They come from a *source*: either *embedders*, which run frozen
+encoders, or *caches*, which are files of computed vectors. Our own caches hold a *record* of their embedder, which can
+be compared with the model's. The caches of the original UDPipe 2.0 code have none. So their vectors are compared with
 recomputed ones where the embedder is at hand, and with the statistics of the model's training data.
 """
 
@@ -18,23 +20,24 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence
 
 SENTENCES_RECOMPUTED = 3
-MIN_MEAN_COSINE = 0.98  # Two computations of the same vectors are so close, whatever their precisions.
+MIN_MEAN_COSINE = 0.98  # Two computations of the same vectors are at least this close, whatever their precisions.
 
 
 def records_agree(first: EmbedderRecord, second: EmbedderRecord) -> bool:
     """Tell whether two records can describe the same vectors, as far as both of them know."""
-    if not (first.kind and second.kind):
+    if not (first.kind and second.kind):  # A record without a kind knows only the width of the vectors.
         return first.dim == second.dim
     if first.weights and second.weights:
         return first.identity == second.identity
-    # An imported model knows only its encoder's name. That must be a part of the other one's name or path.
+    # A model that was imported from the original knows its encoder's name, but no hash of the weights. That name must
+    # be a component of the other record's name or path. Hugging Face's folders separate components by `--`.
     published, other = (second, first) if first.weights else (first, second)
     is_named_alike = published.name.lower().rpartition("/")[2] in re.split(r"[/\\]|--", other.name.lower())
     return is_named_alike and (first.dim, first.kind, first.options) == (second.dim, second.kind, second.options)
 
 
 def require_fit(expected: Sequence[EmbedderRecord], source: VectorSource, owner: str) -> None:
-    """Refuse a source whose records contradict those that `owner`, a model or another cache, has."""
+    """Refuse a source whose records contradict the expected ones. `owner` names the model or cache that has those."""
     found = source.records
     if len(expected) == len(found):
         fits = all(map(records_agree, expected, found))
@@ -66,7 +69,10 @@ def require_same_vectors(embedders: VectorSource, caches: VectorSource, sentence
 def require_familiar(
     statistics: VectorStatistics, expected: Sequence[EmbedderRecord], source: VectorSource, rows: Floats, owner: str
 ) -> None:
-    """Refuse a source whose rows [words, columns] are unlike the training data's, unless the records vouch for it."""
+    """Refuse a source whose vectors, `rows` [words, columns], are unlike those of the training data.
+
+    The check is skipped if every record has a hash of its encoder's weights, since `require_fit` is then exact.
+    """
     if len(rows) < MIN_WORDS or all(record.weights for record in (*expected, *source.records)):
         return
     rows = rows.astype(np.float32)

@@ -1,4 +1,8 @@
-"""A word's row holds the outputs of all embedders side by side. This module joins rows and takes them apart."""
+"""A word's row holds the outputs of all embedders side by side. This module joins rows and takes them apart.
+
+An *embedder* runs a frozen encoder, such as BERT. Its output for a word is a vector, which may be followed by columns
+with the encoder's attention; see `attention.py`. An `EmbedderRecord` has the widths of both parts.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -23,7 +27,10 @@ def column_ranges(records: Iterable[EmbedderRecord]) -> Iterator[tuple[slice, sl
 
 
 def split_attention(rows: Floats, records: Iterable[EmbedderRecord]) -> tuple[Floats, Floats]:
-    """Split joined rows into the vectors [words, dim] and the attention [words, attention_heads, 2, TARGETS]."""
+    """Split joined rows into the vectors [words, dim] and the attention [words, attention_heads, 2, TARGETS].
+
+    The axis of size 2 has a head's highest weights, and then the offsets of the words that get those weights.
+    """
     ranges = list(column_ranges(records))
     vectors = joined([rows[:, columns] for columns, _ in ranges])
     attention = joined([rows[:, columns] for _, columns in ranges])

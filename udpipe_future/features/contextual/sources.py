@@ -1,4 +1,8 @@
-"""Where the contextual vectors of a run of sentences come from: caches on the disk, or embedders that compute them."""
+"""Where the contextual vectors of a run of sentences come from: caches on the disk, or embedders that compute them.
+
+Training and prediction read both through `VectorSource`. An *embedder* runs a frozen encoder, such as BERT, and a
+*cache* keeps one embedder's vectors for one file. A word's *joined row* has the vectors of all embedders side by side.
+"""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -13,7 +17,7 @@ from udpipe_future.treebank.sentence import Sentence
 
 
 class VectorSource(Protocol):
-    """It gives the vectors of one input, such as a file, a few sentences at a time."""
+    """A source gives the vectors of one input, such as a file, a few sentences at a time."""
 
     name: str  # Messages call it by this name.
     records: tuple[EmbedderRecord, ...]  # Its embedders, in the order of their columns.
@@ -23,7 +27,7 @@ class VectorSource(Protocol):
         ...
 
     def require_length(self, count: int, source: str) -> None:
-        """Refuse an input that has ended after `count` sentences, if vectors are left over."""
+        """Raise an error if vectors are left over after the input named `source` has ended at `count` sentences."""
         return
 
 

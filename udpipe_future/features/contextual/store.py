@@ -1,7 +1,10 @@
 """The user's cache folder, where training keeps the caches that it computes, up to a limit on their total size.
 
-A cache there is named `EMBEDDER-CONTENT-FILE.npz`: by the embedder's identity, a hash of all the sentences, and the
-name of their file. While a job uses a cache, it holds the lock of a marker with that content's hash in its name.
+A *cache* holds the contextual vectors that one embedder, such as BERT's, gives for one CoNLL-U file (`cache.py`). Its
+name is `EMBEDDER-CONTENT-FILE.npz`: a hash of the embedder, a hash of all the sentences, and the name of their file.
+
+Several jobs may share the folder. While a job uses a cache, it holds the lock of a *marker*, which is a subfolder named
+`.CONTENT.RANDOM.in-use`. `prune` deletes no cache whose content has a locked marker.
 """
 
 import contextlib
@@ -61,13 +64,14 @@ def provide_caches(
 ) -> Iterator[tuple[EmbedderRecord, list[Path]]]:
     """Yield the embedder's record and a cache for each file. No job deletes those caches until the block ends.
 
-    Missing vectors are computed in a child process, which gives the encoder's memory back. A cache may have been
-    made by another copy of the same encoder, so only the yielded record says where the encoder is now.
+    Missing vectors are computed in a child process, so that the encoder's memory is free again afterwards. A record
+    describes an embedder, and names its encoder's files. The record inside a cache may name another copy of them, so
+    the caller should use the yielded one.
     """
     folder = user_folder("vectors")
     contents = [hashlib.sha256(b"".join(map(sentence_hash, sentences))).hexdigest()[:16] for _, sentences in files]
     with contextlib.ExitStack() as stack:
-        with locked(folder, folder, wait=True):
+        with locked(folder, folder, wait=True):  # This lock keeps `prune` from running while the markers are made.
             for content in contents:
                 stack.enter_context(locked(folder / f".{content}.{secrets.token_hex(4)}.in-use", folder))
         provided = call_in_child(_compute, request, files, contents, hardware, progress=progress)
@@ -100,6 +104,7 @@ def prune(cap: int) -> list[Path]:
 
 
 def _content_of(path: Path) -> str:
+    """Return the part CONTENT of a cache's name."""
     return path.name.split("-")[1]
 
 
@@ -112,12 +117,12 @@ def _compute(
     identity = embedder.record.identity
     paths = []
     for (source, sentences), content in zip(files, contents, strict=True):
-        name = Path(source).name[-80:]
+        name = Path(source).name[-80:]  # File systems limit the length of a name.
         path = next(folder.glob(f"{identity}-{content}-*.npz"), folder / f"{identity}-{content}-{name}.npz")
         # The cache of an earlier state of the same file holds most of its sentences.
         related = list(folder.glob(f"{identity}-*-{glob.escape(name)}.npz"))
         computed = update_cache(path, embedder, sentences.copy, source, related=related, progress=progress)
         log.info("%s: %s", source, f"embedded {computed:,} new sentences" if computed else "its vectors are cached")
-        path.touch()
+        path.touch()  # `prune` takes the time of modification as the time of the last use.
         paths.append(path)
     return embedder.record, paths

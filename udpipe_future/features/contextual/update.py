@@ -1,4 +1,9 @@
-"""Bringing a cache up to date with its file, computing only the sentences that no earlier work holds."""
+"""Bringing a cache up to date with its file, computing only the sentences that no earlier work holds.
+
+A *cache* holds the contextual vectors of one CoNLL-U file, with a hash of each sentence (`cache.py`). An *embedder*
+computes them with a frozen encoder, such as BERT. New vectors first go into small caches, the *parts*, in a hidden
+folder beside the cache. An interrupted run leaves its parts there for the next run to reuse.
+"""
 
 import contextlib
 import secrets
@@ -15,7 +20,7 @@ from udpipe_future.support.resume import work_folder
 from udpipe_future.support.streams import chunks
 
 WORDS_PER_PART = 8000  # New vectors are saved in parts of this size, so a kill loses at most one part.
-MAX_OPEN_CACHES = 32
+MAX_OPEN_CACHES = 32  # A large file has thousands of parts, and the system limits the number of open files.
 
 
 def update_cache(
@@ -32,12 +37,12 @@ def update_cache(
 
     Args:
         path: The cache. If it exists, the sentences that it holds are reused.
-        embedder: It computes the missing sentences.
-        read: It streams the file's sentences, and is called twice.
+        embedder: The embedder that computes the missing sentences.
+        read: A function that streams the file's sentences. It is called to hash them, and again to embed them.
         source: The file's name.
         dtype: The type in which the vectors are stored.
         related: Further caches whose sentences may be reused.
-        progress: It is told the sentences that are done.
+        progress: The callback that is told how many sentences are done.
     """
     hashes = [sentence_hash(forms) for forms in read()]
     path = path.resolve()
@@ -58,7 +63,7 @@ def update_cache(
                 write_cache(temporary, embedder.record, source, members)
             known.add(part)
             done += len(chunk)
-        if missing:
+        if missing:  # `_take_missing` has removed every hash that the second reading found.
             raise InputError(f"{source} changed while it was being embedded. Run the command again.")
         progress(f"embedding {source}", total, total)
         write_cache(work / "whole.npz", embedder.record, source, known.members(hashes))
