@@ -6,8 +6,7 @@ CoNLL 2018 Shared Task. `breakdown.py` and `comparison.py` use the pairs to look
 
 from collections.abc import Sequence
 
-from udtools import udeval
-
+from udpipe_future.evaluation.official import udeval
 from udpipe_future.evaluation.scores import load_official
 from udpipe_future.treebank.outputs import HEAD, Output
 from udpipe_future.treebank.sentence import Sentence, Word

@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from udtools import udeval
-
+from udpipe_future.evaluation.official import udeval
 from udpipe_future.evaluation.tables import Table
 from udpipe_future.evaluation.text import require_same_text, scored_form, segments
 from udpipe_future.support.errors import InputError

@@ -50,7 +50,7 @@ class NetworkConfig:
 
     we_dim: Count = hyperparameter(512, "Width of the learned word embedding (WE); 0 for none.")
     cle_dim: Count = hyperparameter(256, "Width of the GRUs of the character-level embedding (CLE); 0 for none.")
-    max_form_len: Count = hyperparameter(0, "The CLE reads so many characters of a form; 0 for all.")
+    max_form_len: Count = hyperparameter(0, "The CLE reads this many characters of a form; 0 for all.")
     variant_dim: PositiveCount = hyperparameter(128, "Width of the embedding that tells treebanks apart.")
     contextual_float16: bool = hyperparameter(False, "1 rounds the vectors of float32 caches to float16.")
     rnn_cell: Literal["LSTM", "GRU"] = hyperparameter("LSTM", "The word-level recurrent cell: LSTM or GRU.")
