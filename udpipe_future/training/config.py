@@ -32,14 +32,14 @@ class TrainingConfig:
 
     epochs: str | None = hyperparameter("40:1e-3,20:1e-4", "The stages of training, as EPOCHS:RATE,EPOCHS:RATE.")
     min_epoch_batches: PositiveCount | None = hyperparameter(
-        300, "An epoch is one pass over the data, or so many batches if that is more."
+        300, "An epoch is one pass over the data, or this many batches if that is more."
     )
     fitted_words: PositiveCount = hyperparameter(
-        17_500, "A fitted schedule reads so many words times the square root of the number of training words."
+        17_500, "A fitted schedule reads this many words times the square root of the number of training words."
     )
-    fitted_passes: PositiveCount = hyperparameter(500, "A fitted schedule makes at most so many passes.")
+    fitted_passes: PositiveCount = hyperparameter(500, "A fitted schedule makes at most this many passes.")
     fitted_rate: Annotated[float, Meta(gt=0, lt=1e6)] = hyperparameter(1.5e-3, "A fitted schedule's learning rate.")
-    words: Count = hyperparameter(0, "Shorten the schedule to about so many words; 0 for all of it.")
+    words: Count = hyperparameter(0, "Shorten the schedule to about this many words; 0 for all of it.")
     decay: Literal["none", "cosine"] = hyperparameter(
         "none", "none keeps each stage's rate; cosine warms it up, and then lets it fall to zero."
     )
@@ -53,7 +53,7 @@ class TrainingConfig:
     char_dropout: Rate = hyperparameter(0.0, "The rate at which characters are replaced by the unknown character.")
     drop_contextual: bool = hyperparameter(False, "1 applies word dropout to contextual vectors too.")
     min_form_count: PositiveCount = hyperparameter(1, "Forms that occur less often get no embedding of their own.")
-    max_sentence_len: PositiveCount = hyperparameter(200, "Training sentences are truncated to so many words.")
+    max_sentence_len: PositiveCount = hyperparameter(200, "Training sentences are truncated to this many words.")
     keep: Literal["last", "best"] = hyperparameter("last", "The epoch to keep: last, or best on the dev data.")
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = hyperparameter(42, "The seed of all randomness.")
 
