@@ -13,6 +13,8 @@ full = read_configuration(Path(__file__).resolve().parents[1] / "setup.cfg")
 options = full["options"]
 extras = options["extras_require"]
 required = [line for line in options["install_requires"] if re.split(r"[^\w.-]", line)[0] not in LEFT_OUT]
+# This extra of tabulate takes 7 MB, and only aligns the wide characters of Asian scripts in tables of errors.
+required = [line.replace("[widechars]", "") for line in required]
 
 setup(
     name="udpipe-future-light",

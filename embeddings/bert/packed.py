@@ -78,7 +78,7 @@ class _Layer:
         self._only_attention = only_attention
         # If the dense layers round to int8, attention may use bfloat16, whose error is small in comparison.
         self._attention_dtype = settings.matmul_dtype if settings.int8 else torch.float32
-        # `make_dense` uses the class that we name only under int8. `dense.py` says which inputs each class suits.
+        # `make_dense` ignores its class argument unless the precision is int8. `dense.py` describes the classes.
         attention = layer.attention.self
         projections = [attention.query, attention.key]
         if not only_attention:

@@ -32,6 +32,7 @@ def show(
         print(f"vectors:   {cache.record.dim} wide, {', '.join(sorted({dtype for _, dtype in members}))}")
         if file:
             cache.require_made_for(read_conllu(file, encoding), file)
+            # A cache from the original programs names no embedder, and has no hashes of its sentences.
             print(f"It fits {file}" + ("." if cache.record.kind else ", as far as its shapes can tell."))
 
 

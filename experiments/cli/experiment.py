@@ -49,7 +49,7 @@ Data = Annotated[Path | None, typer.Option(metavar="DIR", help="A UD release. By
 Results = Annotated[Path | None, typer.Option(metavar="DIR", help="By default, WORK/results/RECIPE.")]
 Rows = Annotated[list[str] | None, repeatable("--row", "NAME", "Only this row (one system) of the recipe.")]
 Changes = Annotated[
-    list[str] | None, repeatable("--set", "KEY=VALUE", "Change a setting in all rows, as in words=300000.")
+    list[str] | None, repeatable("--set", "KEY=VALUE", "Change a training setting in all rows, as in dropout=0.3.")
 ]
 Processes = Annotated[int, typer.Option("--jobs", min=1, help="Local jobs at a time. They share the cores.")]
 Slurm = Annotated[bool, typer.Option("--slurm", help="Submit the jobs to Slurm, and return.")]

@@ -47,7 +47,7 @@ def evaluate(
     require_not_inputs(["-"], [gold, system, train])
     scoring = Scoring(encoding=encoding, single_root=bool(single_root), breakdown=breakdown, train=train)
     kind = "json" if as_json else output_format
-    problems: dict[str, str] = {}
+    problems: dict[str, str] = {}  # A treebank may have one, as a phrase such as "left out, because...".
     if gold.is_dir() and system.is_dir():
         pairs = pair_files(gold, system, split, treebank_names(treebanks))
         require_not_inputs(["-"], (path for pair in pairs for path in pair))

@@ -54,7 +54,9 @@ class BiaffineArcs(_Biaffine):
         candidates = pad(heads + self.head_bias, lengths + 1)  # [sentences, 1 + longest, dim]
         projected = pad(self.project(dependents), lengths)  # [sentences, longest, dim]
         # `round_up` may add further padding, so that TensorFlow meets few distinct shapes. The last line cuts it off.
-        logits = tf.matmul(self.matmul.round_up(projected, 2), self.matmul.round_up(candidates, 2), transpose_b=True)
+        logits = tf.matmul(
+            self.matmul.round_up(projected, axes=2), self.matmul.round_up(candidates, axes=2), transpose_b=True
+        )
         sentence, _ = coordinates(lengths)
         exists = tf.sequence_mask(tf.gather(lengths + 1, sentence))  # [words, 1 + longest]
         return tf.where(exists, unpad(logits, lengths)[:, : tf.shape(exists)[1]], -math.inf)

@@ -36,7 +36,7 @@ POST also takes the parameters as a URL-encoded or multipart form."""
 
 def operation(path: str, method: str, parameters: Mapping[str, str]) -> dict[str, Any]:
     """Return OpenAPI's operation object for one method of a path."""
-    is_raw = has_raw_body(path)
+    is_raw = has_raw_body(path)  # WebLicht's paths take the input as the request's body, and have no parameter `data`.
     schemas = {
         name: {"type": "string", "description": text, "examples": _EXAMPLES.get(name, [])}
         for name, text in parameters.items()

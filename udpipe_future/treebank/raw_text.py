@@ -177,9 +177,10 @@ def _add_tokens(sentence: Sentence, passage: _Passage, offsets: bool, exact_spac
             attributes = space_attributes(before, written, form, after)
             if passage.ends_input and token.end == len(text):
                 # UD forbids `SpaceAfter=No` before a new document, and another text may follow in the same file.
+                # An empty `SpacesAfter` also says that no space follows, and the validator accepts it.
                 del attributes["SpaceAfter"]
                 attributes["SpacesAfter"] = ""
-        else:
+        else:  # This is the original server's `normalized_spaces`, whose output we keep to.
             attributes = {} if after else {"SpaceAfter": "No"}
         if offsets:
             attributes["TokenRange"] = f"{span[0]}:{span[1]}"
