@@ -111,7 +111,7 @@ def test_a_model_finds_its_embedder_and_refuses_other_vectors(cli, tiny, tiny_be
     assert "another file or embedder" in predict("--cache", tmp_path / "bare-wrong.npz").err
     assert "other words" in predict("--cache", tmp_path / "right.npz", file=sample.TRAIN).err
     train = ["train", tmp_path / "n", "--train", sample.TEST, "--contextual", f"bert:{original}", "--train-cache"]
-    assert "but --contextual has" in cli(*train, tmp_path / "wrong.npz").err
+    assert "--contextual has bert:" in cli(*train, tmp_path / "wrong.npz").err
     assert "another file or embedder" in cli(*train, tmp_path / "bare-wrong.npz").err
     shutil.rmtree(original)
     assert predict().status == 1

@@ -24,7 +24,8 @@ def wait_for(condition, describe=str):
 
 
 def test_a_recipe_survives_a_requeue_and_a_cancellation(experiment, tmp_path):
-    (tmp_path / "rows.toml").write_text("[rows]\none = { epochs = '8:1e-2', min_epoch_batches = 50 }\n")
+    # A stopped job runs on for some seconds until Slurm kills it, and the training must not end within them.
+    (tmp_path / "rows.toml").write_text("[rows]\none = { epochs = '50:1e-2', min_epoch_batches = 50 }\n")
     submit = ["run", "--slurm", "--threads", 1, "--memory", 2, "--time", 10]
     assert experiment(*submit).err.count("Slurm job") == 3
     assert "train en_sample" not in experiment(*submit).err  # It is in the queue already.

@@ -57,6 +57,6 @@ def test_the_cpu_can_be_used_between_two_uses_of_the_gpu(visible_gpus):
 
 
 def test_a_program_that_uses_tensorflow_itself_keeps_its_gpus(visible_gpus, monkeypatch):
-    monkeypatch.setitem(sys.modules, "tensorflow", mock.Mock())
+    monkeypatch.setitem(sys.modules, "tensorflow", mock.Mock(__spec__=mock.Mock()))
     assert not backend.start(Hardware(device="cpu")).on_gpu
     assert visible_gpus == GPUS
