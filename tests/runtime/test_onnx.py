@@ -74,7 +74,7 @@ def sentence_inputs(length):
         "lengths": [length],
         "form_ids": rng.integers(0, FORMS, nodes),
         "variant_ids": rng.integers(0, 3, nodes),
-        "spelling_form_ids": np.ones(nodes),
+        "spelling_hashes": np.arange(nodes),
         "spelling_lengths": characters,
         "char_ids": rng.integers(0, 9, characters.sum()),
         "heads": rng.integers(0, nodes, length),

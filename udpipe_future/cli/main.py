@@ -77,6 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # The garbage collector runs after this many new objects. At its far lower default, it would spend much time walking
     # through the many objects of the libraries.
     gc.set_threshold(100_000)
+    # Only one thread runs Python at a time. By default, a worker would wait for up to 5 ms, with its core idle.
+    sys.setswitchinterval(0.0002)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy multiplies only small matrices, and needs no threads.
     logger = logging.getLogger("udpipe_future")
     logger.handlers = [MessageHandler()]

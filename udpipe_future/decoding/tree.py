@@ -31,10 +31,18 @@ def best_trees(scores: Floats, lengths: Ints, single_root: bool = True) -> Ints:
         is_invalid |= np.add.reduceat(heads == 0, starts) != 1
 
     for start, length in zip(starts[is_invalid].tolist(), lengths[is_invalid].tolist(), strict=True):
-        own = scores[start : start + length, : 1 + length]
-        if single_root:  # With this cost, a second arc from the root loses more than all the other arcs can gain.
-            own[:, 0] -= 1 + length * np.ptp(own[np.isfinite(own)])
-        heads[start : start + length] = _maximum_arborescence(own)
+        heads[start : start + length] = _best_tree(scores[start : start + length, : 1 + length], single_root)
+    return heads
+
+
+def _best_tree(scores: Floats, single_root: bool) -> list[int]:
+    """Return the heads of one sentence's best tree. `scores` is [words, 1 + words], and is overwritten."""
+    # The best of all trees is much quicker to find than the best with one root, and often has one root anyway.
+    heads = _maximum_arborescence(scores)
+    if single_root and heads.count(0) > 1:
+        # With this cost, a second arc from the root loses more than all the other arcs can gain.
+        scores[:, 0] -= 1 + len(scores) * np.ptp(scores[np.isfinite(scores)])
+        heads = _maximum_arborescence(scores)
     return heads
 
 

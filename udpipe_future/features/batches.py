@@ -53,7 +53,7 @@ class Featurizer:
             "lengths": lengths,  # [sentences]
             "form_ids": form_ids[spelling_ids],  # [nodes]
             "spelling_ids": spelling_ids,  # [nodes]
-            "spelling_form_ids": form_ids,  # [spellings]
+            "spelling_hashes": np.fromiter(map(hash, spellings), np.int64),  # [spellings]
             "spelling_lengths": _ints([1, *map(len, truncated)]),  # [spellings]
             # The characters of all spellings follow one another, and the root counts as one character.
             "char_ids": _ints([ROOT, *vocabularies.characters.ids("".join(truncated))]),  # [characters]

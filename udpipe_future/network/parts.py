@@ -6,15 +6,18 @@ The scorer scores the tags and the arcs. The labeller scores the relations, once
 """
 
 import abc
+import threading
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from udpipe_future.features.arrays import Arrays, Floats, Ints
-from udpipe_future.features.vocabulary import UNKNOWN
 from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.outputs import DEPREL
+
+CACHED_NUMBERS = 1 << 23  # The cache of the character encoder's vectors takes at most 32 MiB.
 
 
 def part_names(config: NetworkConfig) -> list[str]:
@@ -35,7 +38,7 @@ def require_fitting_weights(weights: Mapping[str, Floats], shapes: Mapping[str, 
 class NetworkInParts(abc.ABC):
     """A character encoder, a scorer and a labeller, which several threads may use at once.
 
-    The forms of the vocabulary make up most of any text. So the character encoder's vectors for them are cached,
+    Most words of a text have occurred before. So the character encoder's vectors of recent spellings are cached,
     unless the network is `training`, when they would change at every step.
     """
 
@@ -63,21 +66,43 @@ class NetworkInParts(abc.ABC):
         return self.run_part("labeller", scores | {"heads": heads.astype(np.int32), "lengths": lengths})[DEPREL.name]
 
     def clear_cache(self) -> None:
-        """Forget the cached vectors of forms, which a change of the weights makes wrong."""
-        self._cached_spellings = np.zeros((self.sizes.forms, 2 * self.config.cle_dim), np.float32)
-        self._is_cached = np.zeros(self.sizes.forms, bool)
+        """Forget the cached vectors of spellings, which a change of the weights makes wrong."""
+        self._cache = _SpellingCache(2 * self.config.cle_dim)
 
     def _encode_characters(self, inputs: Arrays) -> Floats:
         """Return the character encoder's vectors, [spellings, 2 × cle_dim]."""
-        ids = inputs["spelling_form_ids"]  # Each spelling's id in the vocabulary of forms, [spellings].
+        hashes = inputs["spelling_hashes"]
         lengths = inputs["spelling_lengths"]
-        new = ~self._is_cached[ids]
-        vectors = self._cached_spellings[ids]
+        vectors, new = self._cache.look_up(hashes)
         if new.any():
             characters = {"char_ids": inputs["char_ids"][np.repeat(new, lengths)], "spelling_lengths": lengths[new]}
-            vectors[new] = self.run_part("character_encoder", characters)["spellings"]
-            # All forms outside the vocabulary share the id UNKNOWN, so their vectors cannot be cached by id.
-            kept = new & (ids != UNKNOWN) & (not self.training)
-            self._cached_spellings[ids[kept]] = vectors[kept]
-            self._is_cached[ids[kept]] = True  # This comes last, since another thread may be reading.
+            vectors[new] = computed = self.run_part("character_encoder", characters)["spellings"]
+            if not self.training:
+                self._cache.store(hashes[new], computed)
         return vectors
+
+
+class _SpellingCache:
+    """The vectors of recent spellings, which are told apart by their 64-bit hashes.
+
+    A spelling's hash decides its row in a table of fixed size, where it replaces any earlier spelling.
+    """
+
+    def __init__(self, dim: int) -> None:
+        self._size = CACHED_NUMBERS // max(dim, 1)
+        self._vectors = np.zeros((self._size, dim), np.float32)  # Rows take memory only once they are written.
+        self._hashes = np.full(self._size, -1, np.int64)  # Python's `hash` never returns -1.
+        self._lock = threading.Lock()
+
+    def look_up(self, hashes: NDArray[np.int64]) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return the vectors [spellings, dim], and which of them are meaningless because the spelling is new."""
+        rows = hashes % self._size
+        with self._lock:
+            return self._vectors[rows], self._hashes[rows] != hashes
+
+    def store(self, hashes: NDArray[np.int64], vectors: Floats) -> None:
+        """Keep the vectors. Of several spellings that would share a row, the first is kept."""
+        rows, first = np.unique(hashes % self._size, return_index=True)
+        with self._lock:
+            self._vectors[rows] = vectors[first]
+            self._hashes[rows] = hashes[first]

@@ -20,19 +20,22 @@ from udpipe_future.runtime.protocol import Runtime
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.sentence import Sentence, Word
 
-BATCH_WORDS = 1400  # A batch has at most this many words, unless one sentence has more.
+# A batch has at most this many words, unless one sentence has more. More would not stay in the processor's cache.
+BATCH_WORDS = 1400
+SMALL_RNN_UNITS = 128  # A network with at most this many units in its RNN gets batches of twice that size.
 MIN_BATCH_WORDS = 100  # Fewer words stay in one batch, since sharing them out would cost more time than it saves.
 # Arc scores are padded to [sentences, longest sentence, longest sentence]. This limits the size of that array.
 BATCH_ARCS = 4_000_000
 CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each run of this many of its characters.
 
 
-def plan_batches(sentences: Sequence[Sentence], workers: int) -> list[list[int]]:
+def plan_batches(sentences: Sequence[Sentence], workers: int, rnn_units: int) -> list[list[int]]:
     """Group the sentences' indices into batches of similar lengths, with a batch for each worker if there is enough."""
     sizes = [sum([1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words]) for sentence in sentences]
     # Sentences rarely fill a batch exactly. Room for one more keeps the leftovers from forming an extra batch.
     share = sum(sizes) // workers + max(sizes)
-    return list(sorted_batches(sizes, min(max(share, MIN_BATCH_WORDS), BATCH_WORDS), max_squares=BATCH_ARCS))
+    most = 2 * BATCH_WORDS if rnn_units <= SMALL_RNN_UNITS else BATCH_WORDS
+    return list(sorted_batches(sizes, min(max(share, MIN_BATCH_WORDS), most), max_squares=BATCH_ARCS))
 
 
 def fill_batch(

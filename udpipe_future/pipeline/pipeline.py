@@ -250,7 +250,8 @@ class Pipeline:
             own_vectors = [[rows[index] for index in indices] if rows else [] for rows in vectors]
             fill_batch([results[index] for index in indices], own_vectors, self.models, runtimes, options)
 
-        batches = plan_batches(chunk, 1 if runtimes[0].uses_tensorflow else self.hardware.cores)
+        workers = 1 if runtimes[0].uses_tensorflow else self.hardware.cores
+        batches = plan_batches(chunk, workers, self.models[0].config.network.rnn_cell_dim)
         # A lone batch runs in the calling thread, which saves a short request the switch to another.
         filled = self._workers().map(fill, batches) if len(batches) > 1 else map(fill, batches)
 

@@ -20,6 +20,6 @@ def size_problem(words: Sequence[Word]) -> str | None:
     """Return the message for a sentence that is past a limit, and None for any other."""
     if len(words) > MAX_SENTENCE_WORDS:
         return f"the sentence is longer than the limit of {MAX_SENTENCE_WORDS:,} words"
-    if sum(len(word.form) for word in words) > MAX_SENTENCE_CHARACTERS:
+    if sum([len(word.form) for word in words]) > MAX_SENTENCE_CHARACTERS:
         return f"the sentence's forms are longer than the limit of {MAX_SENTENCE_CHARACTERS:,} characters in all"
     return None
