@@ -56,7 +56,7 @@ class Featurizer:
             "spelling_hashes": np.fromiter(map(hash, spellings), np.int64),  # [spellings]
             "spelling_lengths": _ints([1, *map(len, truncated)]),  # [spellings]
             # The characters of all spellings follow one another, and the root counts as one character.
-            "char_ids": _ints([ROOT, *vocabularies.characters.ids("".join(truncated))]),  # [characters]
+            "char_ids": np.insert(vocabularies.characters.character_ids("".join(truncated)), 0, ROOT),  # [characters]
         }
         if len(vocabularies.variants) > 1:  # A variant is one of several treebanks that share the model.
             variant_ids = _ints([vocabularies.variants.index(sentence.variant) for sentence in sentences])

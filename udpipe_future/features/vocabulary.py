@@ -4,13 +4,17 @@ The ids are assigned as in the original UDPipe 2.0 code, so that its trained wei
 predicted column of CoNLL-U, such as UPOS, and its *classes* are the values that the network chooses among.
 """
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from udpipe_future.features import lemma_rules
+from udpipe_future.features.arrays import Ints
 from udpipe_future.treebank.outputs import FEATS, HEAD, LEMMAS, OUTPUTS, Output
 from udpipe_future.treebank.sentence import Sentence, Word, nfc
 
@@ -47,6 +51,20 @@ class Vocabulary:
     def ids(self, values: Iterable[str]) -> list[int]:
         """Return the id of each value. This is several times faster than calling `id` on each."""
         return list(map(self._ids.get, values, itertools.repeat(UNKNOWN)))
+
+    def character_ids(self, text: str) -> Ints:
+        """Return the id of each character of the text. This is several times faster than `ids`."""
+        code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+        ids: Ints = self._id_of_code_point.take(code_points, mode="clip")
+        return ids
+
+    @functools.cached_property
+    def _id_of_code_point(self) -> Ints:
+        """The characters' ids by code point. The last entry is `UNKNOWN`, and stands for all higher code points."""
+        ids = {ord(value): number for value, number in self._ids.items() if len(value) == 1}
+        table = np.full(max(ids, default=0) + 2, UNKNOWN, np.int32)
+        table[list(ids)] = list(ids.values())
+        return table
 
     def __len__(self) -> int:
         return len(self.values)

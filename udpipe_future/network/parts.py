@@ -17,7 +17,7 @@ from udpipe_future.network.config import NetworkConfig, Sizes
 from udpipe_future.support.errors import InputError
 from udpipe_future.treebank.outputs import DEPREL
 
-CACHED_NUMBERS = 1 << 23  # The cache of the character encoder's vectors takes at most 32 MiB.
+CACHED_NUMBERS = 1 << 22  # The cache of the character encoder's vectors takes at most 16 MiB.
 
 
 def part_names(config: NetworkConfig) -> list[str]:

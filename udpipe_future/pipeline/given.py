@@ -5,12 +5,11 @@ model that predicted it, and, for the tree, the enhanced graph. With the option 
 and only its gaps are predicted. A gap is a `_` that stands for an unknown value.
 """
 
-import itertools
 import re
 from collections.abc import Sequence
 
 from udpipe_future.pipeline.options import Options
-from udpipe_future.treebank.outputs import FEATS, HEAD, Output
+from udpipe_future.treebank.outputs import FEATS, HEAD, OUTPUTS, Output
 from udpipe_future.treebank.sentence import EMPTY, Sentence, Word
 
 _EMPTY_NODE = re.compile(r"[0-9]+\.")
@@ -20,10 +19,14 @@ _PROVENANCE = re.compile(r"#\s*(generator\s*=\s*udpipe|udpipe_model(_licence)?\s
 
 def cleared(sentence: Sentence, outputs: Sequence[Output], options: Options) -> Sentence:
     """Return a copy of the sentence that is ready for the decoder to write these outputs into."""
-    result = sentence.copy()
-    if not options.keep_given:
-        for output in outputs:
-            output.write_all(result.words, itertools.repeat(output.blank))
+    if options.keep_given:
+        result = sentence.copy()
+    else:
+        # Most often all the outputs are predicted. So it is quickest to start from blank words, and restore the rest.
+        result = sentence.blanked()
+        if len(outputs) < len(OUTPUTS):
+            for output in set(OUTPUTS.values()).difference(outputs):
+                output.write_all(result.words, output.read_all(sentence.words))
     for word in result.words:
         word.confidence = {} if options.confidence else None
         # Confidences of an earlier prediction stand in MISC, as in `UposConf=0.998`. Those of blank values must go.

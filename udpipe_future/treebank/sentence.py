@@ -174,7 +174,11 @@ class Sentence:
 
     def blanked(self) -> "Sentence":
         """Return a copy without lemmas, tags and the basic tree."""
-        words = [Word(word.id, word.form, deps=word.deps, misc=word.misc) for word in self.words]
+        # Prediction calls this for every sentence, and keyword arguments would be slower.
+        words = [
+            Word(word.id, word.form, EMPTY, EMPTY, EMPTY, EMPTY, None, EMPTY, word.deps, word.misc, word.span)
+            for word in self.words
+        ]
         return replace(self, words=words, other_lines=list(self.other_lines))
 
     def _repr_html_(self) -> str:
