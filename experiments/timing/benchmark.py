@@ -86,7 +86,8 @@ def _measure(arguments: Sequence[str], log: Path) -> Run:
     ended = threading.Event()
 
     def watch(pid: int) -> None:
-        while not ended.wait(0.02 if len(sizes) < 50 else 0.2):  # A short run needs frequent samples.
+        # A short run needs frequent samples. They then get rarer, since each takes a millisecond from a busy core.
+        while not ended.wait(min(0.01 * len(sizes), 0.2)):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 sizes.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))

@@ -1,5 +1,6 @@
 """The program's entry point. Commands import their heavy libraries only when they run."""
 
+import atexit
 import gc
 import io
 import logging
@@ -77,6 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # The garbage collector runs after this many new objects. At its far lower default, it would spend much time walking
     # through the many objects of the libraries.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # This spares it the last walks as Python exits.
     # Only one thread runs Python at a time. By default, a worker would wait for up to 5 ms, with its core idle.
     sys.setswitchinterval(0.0002)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy multiplies only small matrices, and needs no threads.
