@@ -7,7 +7,8 @@ matrix multiplications: float32, or the faster and less exact bfloat16 and int8.
 import contextlib
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from udpipe_future.support.errors import InputError
@@ -70,6 +71,21 @@ def start(hardware: Hardware, may_reduce_precision: bool, prefers_int8: bool = F
     where = f"the GPU ({torch.cuda.get_device_name()}" if on_gpu else f"the CPU ({threads} threads"
     description = f"{where}, int8 and {dtype})" if int8 else f"{where}, {dtype})"
     return TorchSettings(torch.device("cuda" if on_gpu else "cpu"), getattr(torch, dtype), int8, description)
+
+
+def run_on_each_core(work: Callable[[list[int]], None], batches: Sequence[list[int]]) -> None:
+    """Work on several batches at once, each with one of torch's threads. A lone batch gets all the threads."""
+    import torch
+
+    threads = torch.get_num_threads()
+    if len(batches) == 1:
+        work(batches[0])
+        return
+    try:
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            list(pool.map(work, batches))
+    finally:
+        torch.set_num_threads(threads)  # The workers have also changed the default for threads that start later.
 
 
 @contextlib.contextmanager

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from udpipe_future.features.arrays import Floats, sorted_batches
+from udpipe_future.features.arrays import Floats, shared_batches, sorted_batches
 from udpipe_future.features.contextual.embedder import EmbedderRecord, Forms
 from udpipe_future.support.errors import InputError, unreadable
 
-from ..torch_runtime import TorchSettings
+from ..torch_runtime import TorchSettings, run_on_each_core
 from .attention import WordAttention
 from .config import EncoderConfig, import_transformers
 from .general import GeneralEncoder
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MAX_POSITIONS = 512  # BERT reads at most this many subwords at once, and we give no encoder more.
 BATCH_SUBWORDS = {"cpu": 1024, "cuda": 32768}  # On a CPU, the states of this many subwords stay in its cache.
+MIN_BATCH_SUBWORDS = 100  # Fewer subwords are quicker in one batch, since each batch reads all the weights.
 T5_TYPES = ("t5", "mt5", "umt5")  # These are often published without their decoder, which we never run.
 # We warn if more than this share of the subwords is unknown to the encoder, among at least this many subwords.
 UNKNOWN_SHARE = 0.1
@@ -52,6 +53,8 @@ class WordEncoder:
         self._layer_count = len(layers)
         self._device = settings.device
         self._warned = False
+        # In int8 the operations are short, so threads that share one would spend much time waiting for each other.
+        self._batch_per_core = settings.int8 and config.is_like_bert
         with unreadable(record.name, "a Hugging Face encoder"):
             tokenizer = import_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             model = _load_model(folder, config, record.name).to(settings.device)
@@ -78,10 +81,19 @@ class WordEncoder:
             for words, rows in zip(subwords, results, strict=True)
             for window in self._splitter.windows(words)
         ]
-        for indices in sorted_batches([len(window.ids) for window, _ in windows], BATCH_SUBWORDS[self._device.type]):
+
+        def fill(indices: list[int]) -> None:
             batch, targets = zip(*(windows[index] for index in indices), strict=True)
             for window, target, rows in zip(batch, targets, self._encode(batch), strict=True):
                 target[window.first_word : window.first_word + len(rows)] = rows
+
+        sizes = [len(window.ids) for window, _ in windows]
+        most = BATCH_SUBWORDS[self._device.type]
+        if self._batch_per_core:
+            run_on_each_core(fill, shared_batches(sizes, torch.get_num_threads(), MIN_BATCH_SUBWORDS, most))
+        else:
+            for indices in sorted_batches(sizes, most):
+                fill(indices)
         return results
 
     @torch.inference_mode()

@@ -38,3 +38,12 @@ def sorted_batches(
         total += lengths[index]
     if batch:
         yield batch
+
+
+def shared_batches(
+    lengths: Sequence[int], workers: int, min_total: int, max_total: int, *, max_squares: float = math.inf
+) -> list[list[int]]:
+    """Return `sorted_batches` that are small enough for each worker to get one, unless that is below `min_total`."""
+    # Sequences rarely fill a batch exactly. Room for one more keeps the leftovers from forming an extra batch.
+    share = sum(lengths) // workers + max(lengths, default=0)
+    return list(sorted_batches(lengths, min(max(share, min_total), max_total), max_squares=max_squares))

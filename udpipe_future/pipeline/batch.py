@@ -12,7 +12,7 @@ import numpy as np
 from udpipe_future.decoding.calibration import Calibration
 from udpipe_future.decoding.decoder import Decoder, average
 from udpipe_future.decoding.reranking import reranked
-from udpipe_future.features.arrays import Arrays, Floats, sorted_batches
+from udpipe_future.features.arrays import Arrays, Floats, shared_batches
 from udpipe_future.pipeline.given import settled_words
 from udpipe_future.pipeline.model import Model
 from udpipe_future.pipeline.options import Options
@@ -32,10 +32,8 @@ CHARACTERS_PER_WORD = 20  # A long form counts as one more word for each run of 
 def plan_batches(sentences: Sequence[Sentence], workers: int, rnn_units: int) -> list[list[int]]:
     """Group the sentences' indices into batches of similar lengths, with a batch for each worker if there is enough."""
     sizes = [sum([1 + len(word.form) // CHARACTERS_PER_WORD for word in sentence.words]) for sentence in sentences]
-    # Sentences rarely fill a batch exactly. Room for one more keeps the leftovers from forming an extra batch.
-    share = sum(sizes) // workers + max(sizes)
     most = 2 * BATCH_WORDS if rnn_units <= SMALL_RNN_UNITS else BATCH_WORDS
-    return list(sorted_batches(sizes, min(max(share, MIN_BATCH_WORDS), most), max_squares=BATCH_ARCS))
+    return shared_batches(sizes, workers, MIN_BATCH_WORDS, most, max_squares=BATCH_ARCS)
 
 
 def fill_batch(
