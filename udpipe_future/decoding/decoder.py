@@ -51,6 +51,7 @@ class Decoder:
     # This matters only with `original`. If a lemma rule deletes the whole form, UDPipe-Future writes an empty lemma
     # (True), while UDPipe 2 writes the form (False).
     empty_lemmas: bool = False
+    may_be_given: bool = True  # False promises that the words are blank, which saves the search for given values.
 
     def tags(self, words: Sequence[Word], output: Output, log_probs: Floats, settled: Collection[int] = ()) -> None:
         """Decode an output of the tagger from [words, classes]. UPOS must be decoded before FEATS.
@@ -72,13 +73,13 @@ class Decoder:
         scores = log_probs.astype(np.float64)
         starts = lengths.cumsum() - lengths
         # This maps the row of each word whose head is already decided to that head.
-        fixed = {row: head for row, head in enumerate(HEAD.read_all(words)) if head is not None}
+        fixed = {row: HEAD.read(words[row]) for row in self._filled_rows(HEAD, words)}
         if self.original and self.single_root:  # The original picks the root before the rest of the tree.
             for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
                 if fixed.keys().isdisjoint(range(start, start + length)):
                     fixed[start + int(log_probs[start : start + length, 0].argmax())] = 0
         if self._root_relations.any():  # A given relation says whether its word is the root.
-            for row in _filled_rows(DEPREL, words):
+            for row in self._filled_rows(DEPREL, words):
                 scores[row, 0] += PENALTY if _is_root(words[row].deprel) else -PENALTY
         scores[list(fixed)] = -np.inf  # Each of those words is left with its one head as the only candidate.
         scores[list(fixed), list(fixed.values())] = 0
@@ -101,6 +102,11 @@ class Decoder:
         """Which classes of DEPREL are `root` or one of its subtypes."""
         return np.array([_is_root(value) for value in self.vocabularies.classes[DEPREL.name].values])
 
+    def _filled_rows(self, output: Output, words: Sequence[Word]) -> list[int]:
+        """Return the indices of the words that already have a value."""
+        values = output.read_all(words) if self.may_be_given else []
+        return [row for row, value in enumerate(values) if value != output.blank]
+
     def _without_reserved(self, log_probs: Floats) -> Floats:
         """Return a copy in which the classes `<pad>`, `<unk>` and `<root>` cannot win. The original lets them."""
         scores = log_probs.copy()
@@ -115,7 +121,7 @@ class Decoder:
         classes = self.vocabularies.classes[output.name]
         best = scores.argmax(axis=1)
         ids = best.tolist()
-        values = [classes.values[number] for number in ids]
+        values = list(map(classes.values.__getitem__, ids))
         if output is LEMMAS:  # Its classes are rules that edit a form into its lemma; see `features/lemma_rules.py`.
             forms = [word.form for word in words]
             # An empty string leaves the word to `_other_lemma`, which handles all words in the original's decoding.
@@ -128,7 +134,7 @@ class Decoder:
                 relation = ROOT_RELATION if words[row].head == 0 else UNSPECIFIED_RELATION
                 values[row] = relation if output is DEPREL else EMPTY
         # Given values are kept. Their ids are looked up so that they too get a confidence.
-        for row in (*_filled_rows(output, words), *settled):
+        for row in (*self._filled_rows(output, words), *settled):
             ids[row] = classes.id(self.vocabularies.class_of(words[row], output))
             values[row] = output.read(words[row])
         self._write(words, output, values, ids, log_probs)
@@ -166,14 +172,6 @@ def _fitting_lemma(rule_text: str, form: str) -> str:
     rule = lemma_rules.parse(rule_text)
     form = nfc(form)
     return nfc(rule.apply(form)).strip() if rule and rule.fits(form) else ""
-
-
-def _filled_rows(output: Output, words: Sequence[Word]) -> list[int]:
-    """Return the indices of the words that already have a value. Usually none has."""
-    values = output.read_all(words)
-    if values.count(output.blank) == len(values):
-        return []
-    return [row for row, value in enumerate(values) if value != output.blank]
 
 
 def _is_root(relation: str) -> bool:

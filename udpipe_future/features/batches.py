@@ -21,7 +21,7 @@ from udpipe_future.features.contextual.rows import split_attention
 from udpipe_future.features.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabularies
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.treebank.outputs import DEPREL, HEAD, OUTPUTS, Output
-from udpipe_future.treebank.sentence import Sentence, Word
+from udpipe_future.treebank.sentence import Sentence, Word, nfc
 
 NO_TARGET = -1  # A word with this target adds no loss.
 
@@ -42,10 +42,10 @@ class Featurizer:
         """Return the network's inputs by name. `contextual` has each sentence's rows [words, columns]."""
         vocabularies = self.vocabularies
         lengths = _ints([len(sentence.words) for sentence in sentences])
-        spellings: dict[str | None, int] = {None: 0}  # None stands for the root.
-        nodes = [form for sentence in sentences for form in (None, *sentence.forms)]
-        spelling_ids = _ints([spellings.setdefault(form, len(spellings)) for form in nodes])
-        forms = [form for form in spellings if form is not None]
+        written = [word.form for sentence in sentences for word in sentence.words]
+        spellings = {form: number for number, form in enumerate(dict.fromkeys(written), 1)}  # The root has 0.
+        spelling_ids = np.insert(_ints(list(map(spellings.__getitem__, written))), lengths.cumsum() - lengths, 0)
+        forms = list(map(nfc, spellings))
         truncated = [form[: self.max_form_len or None] for form in forms]
         form_ids = _ints([ROOT, *vocabularies.forms.ids(forms)])
 
@@ -53,7 +53,7 @@ class Featurizer:
             "lengths": lengths,  # [sentences]
             "form_ids": form_ids[spelling_ids],  # [nodes]
             "spelling_ids": spelling_ids,  # [nodes]
-            "spelling_hashes": np.fromiter(map(hash, spellings), np.int64),  # [spellings]
+            "spelling_hashes": np.fromiter(map(hash, [None, *forms]), np.int64),  # [spellings]
             "spelling_lengths": _ints([1, *map(len, truncated)]),  # [spellings]
             # The characters of all spellings follow one another, and the root counts as one character.
             "char_ids": np.insert(vocabularies.characters.character_ids("".join(truncated)), 0, ROOT),  # [characters]

@@ -78,9 +78,11 @@ class LemmaRule(NamedTuple):
     def _edit(self, form: str) -> str:
         end = len(form) - self.suffix_length
         try:
-            return _run(self.prefix, form, 0) + form[self.prefix_length : end] + _run(self.suffix, form, end)
+            prefix = _run(self.prefix, form, 0) if self.prefix else ""
+            suffix = _run(self.suffix, form, end) if self.suffix else ""
         except IndexError:
             return form
+        return prefix + form[self.prefix_length : end] + suffix
 
 
 @functools.lru_cache(maxsize=1 << 16)

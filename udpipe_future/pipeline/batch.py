@@ -55,6 +55,7 @@ def fill_batch(
         consistent_feats=first.consistent_feats,
         original=options.decoding == "original",
         empty_lemmas=first.config.empty_lemmas,
+        may_be_given=options.keep_given,
     )
     words = [word for sentence in batch for word in sentence.words]
     scores = []

@@ -63,4 +63,5 @@ def _is_finished(word: Word) -> bool:
 
 
 def _remove_lines(sentence: Sentence, pattern: re.Pattern[str]) -> None:
-    sentence.other_lines = [(before, line) for before, line in sentence.other_lines if not pattern.match(line)]
+    if sentence.other_lines:
+        sentence.other_lines = [(before, line) for before, line in sentence.other_lines if not pattern.match(line)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from udpipe_future.treebank.svg import tree_html
 
@@ -170,7 +170,10 @@ class Sentence:
 
     def copy(self) -> "Sentence":
         """Return a copy whose words can be changed without changing these."""
-        return replace(self, words=[word.copy() for word in self.words], other_lines=list(self.other_lines))
+        return self._with_words([word.copy() for word in self.words])
+
+    def _with_words(self, words: list[Word]) -> "Sentence":
+        return Sentence(words, list(self.other_lines), self.variant, self.source, self.line)
 
     def blanked(self) -> "Sentence":
         """Return a copy without lemmas, tags and the basic tree."""
@@ -179,7 +182,7 @@ class Sentence:
             Word(word.id, word.form, EMPTY, EMPTY, EMPTY, EMPTY, None, EMPTY, word.deps, word.misc, word.span)
             for word in self.words
         ]
-        return replace(self, words=words, other_lines=list(self.other_lines))
+        return self._with_words(words)
 
     def _repr_html_(self) -> str:
         """Return the tree, for Jupyter."""
