@@ -51,8 +51,8 @@ def _first_process() -> int:
 def start(hardware: Hardware, may_reduce_precision: bool, prefers_int8: bool = False) -> TorchSettings:
     """Prepare torch for the hardware.
 
-    On a CPU that has the instructions, the precision `auto` means bfloat16 if `may_reduce_precision` is set, and int8
-    if `prefers_int8` is set too.
+    On a CPU that has the instructions, the precision `auto` means bfloat16 if `may_reduce_precision` is set.
+    It means int8 if `prefers_int8` is set.
     """
     import torch
 

@@ -107,7 +107,7 @@ class Recipe:
     table: Literal[1, 2, 3, 4, 5, 6] | None = None  # This table of the paper supplies treebanks and published scores.
     release: str = "2.3"  # This is the version of Universal Dependencies.
     figures: dict[FigureName, GainsFigure] = field(default_factory=dict)
-    # It describes files that the paper used and that we cannot fetch. A result made without them gets a note.
+    # `originals` describes files that the paper used and that we cannot fetch. A result made without them gets a note.
     originals: dict[FileSetting, str] = field(default_factory=dict)
 
     @property

@@ -24,7 +24,9 @@ def find_bounds(graph: Message, weights: Arrays) -> dict[str, float]:
         match node.op_type:
             case "Tanh" | "ConcatFromSequence":  # The latter joins a recurrent layer's outputs of all time steps.
                 bounds[result] = 1.0
-            case "Loop":  # A recurrent loop multiplies only its previous output, perhaps gated, by a weight matrix.
+            case "Loop":
+                # An RNN's inputs are multiplied by their weights before the loop. The loop itself multiplies only its
+                # previous output, which a GRU first scales by its reset gate.
                 bounds.update({product.input[0]: 1.0 for product in nodes_of(body_of(node), "MatMul")})
             case "Gather" if node.input[0] in weights:  # This is a look-up in an embedding table.
                 table = weights[node.input[0]]

@@ -31,5 +31,8 @@ class Runtime(Protocol):
         ...
 
     def label(self, scores: Arrays, lengths: Ints, heads: Ints) -> Floats:
-        """Return the log-probabilities [words, classes] of DEPREL, given the result of `score` and each word's head."""
+        """Return the log-probabilities [words, classes] of DEPREL, given the result of `score` and each word's head.
+
+        `lengths` has the number of words in each sentence.
+        """
         ...
