@@ -1,6 +1,7 @@
 """ONNX Runtime on exported graphs is compared with TensorFlow on the Keras models, with random weights."""
 
 import functools
+import itertools
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,10 +64,11 @@ class Exported:
 
 
 exported = functools.cache(Exported)
+unused_hashes = itertools.count()
 
 
 def sentence_inputs(length):
-    """Make up a sentence, which depends only on its length. Its forms are unknown, so that none is cached."""
+    """Make up a sentence, which depends only on its length. Its hashes are new, so that no spelling is cached."""
     rng = np.random.default_rng(length)
     nodes = 1 + length
     characters = rng.integers(1, 7, nodes)
@@ -74,7 +76,7 @@ def sentence_inputs(length):
         "lengths": [length],
         "form_ids": rng.integers(0, FORMS, nodes),
         "variant_ids": rng.integers(0, 3, nodes),
-        "spelling_hashes": np.arange(nodes),
+        "spelling_hashes": [next(unused_hashes) for _ in range(nodes)],
         "spelling_lengths": characters,
         "char_ids": rng.integers(0, 9, characters.sum()),
         "heads": rng.integers(0, nodes, length),
