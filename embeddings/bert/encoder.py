@@ -53,7 +53,8 @@ class WordEncoder:
         self._layer_count = len(layers)
         self._device = settings.device
         self._warned = False
-        # In int8 the operations are short, so threads that share one would spend much time waiting for each other.
+        # In int8, each matrix operation is short. Threads that worked on the same operation would spend much time
+        # waiting for each other, so each core gets a batch of its own.
         self._batch_per_core = settings.int8 and config.is_like_bert
         with unreadable(record.name, "a Hugging Face encoder"):
             tokenizer = import_transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

@@ -78,8 +78,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # The garbage collector runs after this many new objects. At its far lower default, it would spend much time walking
     # through the many objects of the libraries.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # This spares it the last walks as Python exits.
-    # Only one thread runs Python at a time. By default, a worker would wait for up to 5 ms, with its core idle.
+    # Python also collects garbage as it exits, which would delay every command. The collector skips frozen objects.
+    atexit.register(gc.freeze)
+    # Threads take turns at running Python. With the default turn of 5 ms, a waiting worker would leave its core idle.
     sys.setswitchinterval(0.0002)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy multiplies only small matrices, and needs no threads.
     logger = logging.getLogger("udpipe_future")

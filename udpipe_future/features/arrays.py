@@ -43,7 +43,10 @@ def sorted_batches(
 def shared_batches(
     lengths: Sequence[int], workers: int, min_total: int, max_total: int, *, max_squares: float = math.inf
 ) -> list[list[int]]:
-    """Return `sorted_batches` that are small enough for each worker to get one, unless that is below `min_total`."""
+    """Group the indices as `sorted_batches` does, into batches that are small enough for each worker to get one.
+
+    The limit on the sum of a batch's lengths always lies between `min_total` and `max_total`.
+    """
     # Sequences rarely fill a batch exactly. Room for one more keeps the leftovers from forming an extra batch.
     share = sum(lengths) // workers + max(lengths, default=0)
     return list(sorted_batches(lengths, min(max(share, min_total), max_total), max_squares=max_squares))

@@ -44,7 +44,9 @@ class Featurizer:
         lengths = _ints([len(sentence.words) for sentence in sentences])
         written = [word.form for sentence in sentences for word in sentence.words]
         spellings = {form: number for number, form in enumerate(dict.fromkeys(written), 1)}  # The root has 0.
-        spelling_ids = np.insert(_ints(list(map(spellings.__getitem__, written))), lengths.cumsum() - lengths, 0)
+        word_spellings = _ints(list(map(spellings.__getitem__, written)))  # [words]
+        first_words = lengths.cumsum() - lengths
+        spelling_ids = np.insert(word_spellings, first_words, 0)  # A root comes before each sentence's first word.
         forms = list(map(nfc, spellings))
         truncated = [form[: self.max_form_len or None] for form in forms]
         form_ids = _ints([ROOT, *vocabularies.forms.ids(forms)])
@@ -53,6 +55,7 @@ class Featurizer:
             "lengths": lengths,  # [sentences]
             "form_ids": form_ids[spelling_ids],  # [nodes]
             "spelling_ids": spelling_ids,  # [nodes]
+            # The network caches the character encoder's vectors under these hashes. None stands for the root.
             "spelling_hashes": np.fromiter(map(hash, [None, *forms]), np.int64),  # [spellings]
             "spelling_lengths": _ints([1, *map(len, truncated)]),  # [spellings]
             # The characters of all spellings follow one another, and the root counts as one character.

@@ -76,7 +76,8 @@ class NetworkInParts(abc.ABC):
         vectors, new = self._cache.look_up(hashes)
         if new.any():
             characters = {"char_ids": inputs["char_ids"][np.repeat(new, lengths)], "spelling_lengths": lengths[new]}
-            vectors[new] = computed = self.run_part("character_encoder", characters)["spellings"]
+            computed = self.run_part("character_encoder", characters)["spellings"]
+            vectors[new] = computed
             if not self.training:
                 self._cache.store(hashes[new], computed)
         return vectors
@@ -89,7 +90,7 @@ class _SpellingCache:
     """
 
     def __init__(self, dim: int) -> None:
-        self._size = CACHED_NUMBERS // max(dim, 1)
+        self._size = CACHED_NUMBERS // dim if dim else 0  # A network without a character encoder needs no table.
         self._vectors = np.zeros((self._size, dim), np.float32)  # Rows take memory only once they are written.
         self._hashes = np.full(self._size, -1, np.int64)  # Python's `hash` never returns -1.
         self._lock = threading.Lock()
