@@ -51,6 +51,7 @@ class TrainingConfig:
     sampling_exponent: Annotated[float, Meta(ge=0, le=1)] = hyperparameter(
         1.0, "Languages, and their treebanks, are drawn by this power of their size. Below 1, it favours small ones."
     )
+    embedding_rate: Weight = hyperparameter(1.0, "The embeddings' learning rate, as a multiple of the common one.")
     beta_2: Rate = hyperparameter(0.99, "Adam's decay rate for the squared gradients.")
     clip_gradient: Weight = hyperparameter(0.0, "The limit on the gradient's norm; 0 for none.")
     weight_decay: Weight = hyperparameter(0.0, "Each step shrinks the kernels by this times the learning rate.")

@@ -48,7 +48,7 @@ def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> ke
 
 def compile_model(trainer: keras.Model, config: TrainingConfig, rate: float, loss_weights: dict[str, float]) -> None:
     """Prepare a Keras model whose outputs are logits, with the weight of each output's loss by its name."""
-    optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient, config.weight_decay)
+    optimizer = LazyAdam(rate, config.beta_2, config.clip_gradient, config.weight_decay, config.embedding_rate)
     losses = {name: SmoothedCrossEntropy(config.label_smoothing) for name in loss_weights}
     # The compiler XLA is turned off, because it would compile again for every shape of batch.
     trainer.compile(optimizer, losses, loss_weights, jit_compile=False, auto_scale_loss=False)

@@ -15,6 +15,9 @@ class LazyAdam(keras.optimizers.Optimizer):
 
     Keras's own Adam moves those rows, squares a repeated row's gradients separately, and makes sparse gradients
     dense in order to clip them. `clip_gradient` limits the global norm of the gradients, unless it is 0.
+
+    The learning rate of the embeddings is multiplied by `embedding_rate`. Most of their rows occur in few batches, so
+    at the common rate they would hardly move in a short training.
     """
 
     def __init__(
@@ -23,11 +26,13 @@ class LazyAdam(keras.optimizers.Optimizer):
         beta_2: float,
         clip_gradient: float = 0.0,
         weight_decay: float | None = None,
+        embedding_rate: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, weight_decay=weight_decay or None, **kwargs)
         self.beta_2 = beta_2
         self.clip_gradient = clip_gradient
+        self.embedding_rate = embedding_rate
         self.exclude_from_weight_decay(var_names=["bias", "embeddings"])
 
     def build(self, variables: list[keras.Variable]) -> None:
@@ -73,11 +78,13 @@ class LazyAdam(keras.optimizers.Optimizer):
         summed = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))  # [rows, dim]
         new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * summed
         new_square = self.beta_2 * tf.gather(square, rows) + (1 - self.beta_2) * tf.square(summed)
-        rate = learning_rate * tf.sqrt(1 - power_2) / (1 - power_1)  # This is Adam's bias correction.
+        # The last two factors are Adam's bias correction.
+        rate = self.embedding_rate * learning_rate * tf.sqrt(1 - power_2) / (1 - power_1)
         mean.scatter_update(tf.IndexedSlices(new_mean, rows))
         square.scatter_update(tf.IndexedSlices(new_square, rows))
         variable.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))
 
     def get_config(self) -> dict[str, Any]:
         """Return the optimizer's arguments."""
-        return {**super().get_config(), "beta_2": self.beta_2, "clip_gradient": self.clip_gradient}
+        own = {name: getattr(self, name) for name in ("beta_2", "clip_gradient", "embedding_rate")}
+        return {**super().get_config(), **own}

@@ -138,27 +138,33 @@ _BEST = Preset(
     trains_in_bfloat16=True,
 )
 
-# This is `best` for dozens of treebanks at once, over XLM-R alone. Its settings were not tuned. They bound the model's
-# size and the cost of a step, and regularize less, since millions of words are read only a few times.
+# This is `best` for dozens of treebanks at once, over XLM-R alone. Its settings bound the model's size and the cost of
+# a step. They regularize less, since millions of words are read only about ten times.
 _MULTILINGUAL = dataclasses.replace(
     _BEST,
     name="multilingual",
     network=dataclasses.replace(
-        _BEST.network, we_dim=64, variant_dim=32, class_dim=96, dropout=0.2, tags="UPOS,FEATS,LEMMAS"
+        _BEST.network, we_dim=64, variant_dim=32, class_dim=96, dropout=0.17, tags="UPOS,FEATS,LEMMAS"
     ),
     training=dataclasses.replace(
         _BEST.training,
-        max_epoch_batches=1500,
-        fitted_rate=2e-3,
-        batch_size=32,
-        batch_variants=4,
-        sampling_exponent=0.5,
+        max_epoch_batches=2500,
+        fitted_words=15_000,
+        # In short runs on ten treebanks, a rate of 0.004 with this `embedding_rate` gained 2.5 over 0.002 without it.
+        # From 0.006 on, the parser became unstable, so a long run takes a lower rate and clips its gradients.
+        fitted_rate=3e-3,
+        embedding_rate=5.0,
+        clip_gradient=5.0,
+        parser_weight=1.5,
+        batch_size=48,
+        batch_variants=6,
+        sampling_exponent=0.7,
         weight_decay=0.05,
         label_smoothing=0.05,
         word_dropout=0.08,
         variant_dropout=0.1,
         max_lemma_rules=24_000,
-        min_form_count=8,
+        min_form_count=5,
         max_sentence_len=120,
         max_dev_words=15_000,
     ),
