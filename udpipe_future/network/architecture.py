@@ -86,7 +86,7 @@ class _Builder:
             cle = layers.Take()(spellings, self.scorer_input("spelling_ids"))  # [nodes, 2 × cle_dim]
         embedded = self.embeddings(cle)
         frozen_columns = self.sizes.word_vectors + self.sizes.contextual
-        noisy = keras.layers.Dropout(self.input_dropout)(embedded)
+        noisy = layers.Dropout(self.input_dropout)(embedded)
         shared = self.rnn_stack(noisy, node_counts, config.rnn_layers, "shared", frozen_columns)  # [nodes, dim]
         outputs = self.tagger(shared, cle)
         if config.parse:
@@ -270,7 +270,7 @@ class _Builder:
 
     def dropout(self, rows: Tensor) -> Tensor:
         """Apply dropout at the network's general rate."""
-        return keras.layers.Dropout(self.config.dropout)(rows)
+        return layers.Dropout(self.config.dropout)(rows)
 
     def scorer_input(self, name: str, width: int | None = None) -> Tensor:
         """Declare an input of the scorer."""

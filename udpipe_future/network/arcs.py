@@ -14,6 +14,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from udpipe_future.network.gradients import custom_gradient
 from udpipe_future.network.layers import MatMulLayer, Shape, serializable
 from udpipe_future.network.packing import Tensor, coordinates, pad, starts_of, take, unpad
 
@@ -104,7 +105,7 @@ class ArcDistances(keras.layers.Layer):
         return logits_shape
 
 
-@tf.custom_gradient
+@custom_gradient
 def _matvec(matrices: Tensor, vectors: Tensor) -> tuple[Tensor, object]:
     """Multiply each word's matrix, [words, classes, dim], by its vector, [words, dim], which gives [words, classes].
 

@@ -42,6 +42,26 @@ class Embedding(keras.layers.Embedding):
         return tf.gather(self.embeddings.value, ids)
 
 
+@serializable
+class Dropout(keras.layers.Dropout):
+    """Dropout that decides by one random byte for each value, which is several times faster than Keras's own.
+
+    So the rate is rounded to a multiple of 1/256. The paper's rate of 0.5 stays exact.
+    """
+
+    def call(self, rows: Tensor, training: bool = False) -> Tensor:
+        """In training, set a share of the values to zero, and scale up the others so that their mean stays."""
+        dropped = min(round(256 * self.rate), 255)
+        if not (training and dropped):
+            return rows
+        count = tf.size(rows)
+        seed = tf.cast(self.seed_generator.next(), tf.int32)
+        # Without limits, all 32 bits of each number are random, so a number yields four bytes.
+        numbers = tf.random.stateless_uniform([(count + 3) // 4], seed, None, None, tf.int32)
+        random_bytes = tf.reshape(tf.reshape(tf.bitcast(numbers, tf.uint8), [-1])[:count], tf.shape(rows))
+        return rows * tf.where(random_bytes < dropped, 0.0, 256 / (256 - dropped))
+
+
 class MatMulLayer(keras.layers.Layer):
     """The base of the layers that multiply by a kernel, which is Keras's word for a weight matrix.
 

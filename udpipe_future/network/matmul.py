@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from udpipe_future.network.gradients import custom_gradient
 from udpipe_future.network.packing import Tensor
 
 # `MatMul.round_up` pads to these sizes: all from 2 to 16, and then eight for each doubling, up to about a billion.
@@ -34,7 +35,7 @@ class MatMul(NamedTuple):
         The last `frozen_columns` inputs are pretrained vectors, so no time is spent on their gradient.
         """
 
-        @tf.custom_gradient
+        @custom_gradient
         def with_gradient(rows: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
             def backward(gradient: Tensor) -> Sequence[Tensor]:
                 transposed = self.lay_out(kernel[: kernel.shape[0] - frozen_columns], transposed=True)

@@ -8,6 +8,8 @@ from typing import TypeAlias
 
 import tensorflow as tf
 
+from udpipe_future.network.gradients import custom_gradient
+
 Tensor: TypeAlias = tf.Tensor
 
 
@@ -17,7 +19,7 @@ def take(rows: Tensor, indices: Tensor) -> Tensor:
     The gradient of `tf.gather` is a sparse list of rows, which suits only embedding tables.
     """
 
-    @tf.custom_gradient
+    @custom_gradient
     def gather(rows: Tensor) -> tuple[Tensor, object]:
         count = tf.shape(rows)[0]
         return tf.gather(rows, indices), lambda gradient: tf.math.unsorted_segment_sum(gradient, indices, count)
@@ -25,10 +27,23 @@ def take(rows: Tensor, indices: Tensor) -> Tensor:
     return gather(rows)
 
 
+def sum_by(rows: Tensor, indices: Tensor, count: Tensor) -> Tensor:
+    """Add up the rows that have the same index, which gives [count, dim]. This is the reverse of `take`.
+
+    TensorFlow's own gradient allows for negative indices, which takes it another pass over the rows.
+    """
+
+    @custom_gradient
+    def add(rows: Tensor) -> tuple[Tensor, object]:
+        return tf.math.unsorted_segment_sum(rows, indices, count), lambda gradient: tf.gather(gradient, indices)
+
+    return add(rows)
+
+
 def permute(rows: Tensor, order: Tensor) -> Tensor:
     """Return `rows[order]`, where each row occurs once. This is faster than `take`, as its gradient needs no sums."""
 
-    @tf.custom_gradient
+    @custom_gradient
     def gather(rows: Tensor) -> tuple[Tensor, object]:
         return tf.gather(rows, order), lambda gradient: tf.gather(gradient, tf.math.invert_permutation(order))
 

@@ -18,8 +18,8 @@ import keras
 import tensorflow as tf
 
 from udpipe_future.network.arcs import count_buckets
-from udpipe_future.network.layers import Shape, serializable
-from udpipe_future.network.packing import Tensor, coordinates, permute, starts_of, take
+from udpipe_future.network.layers import Dropout, Shape, serializable
+from udpipe_future.network.packing import Tensor, coordinates, permute, starts_of, sum_by, take
 
 
 class _PairIndex:
@@ -67,7 +67,7 @@ class PairWeights(_PairLayer):
     def __init__(self, window: int, targets: int, rate: float = 0.0, **kwargs: Any) -> None:
         super().__init__(window, **kwargs)
         self.targets = targets
-        self.dropout = keras.layers.Dropout(rate)
+        self.dropout = Dropout(rate)
 
     def call(self, weights: Tensor, offsets: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
         """Turn weights and their offsets, [words, attention_heads × targets] each, into [pairs, attention_heads]."""
@@ -138,10 +138,10 @@ class PairAttention(_PairLayer):
         # The next three lines take a softmax over each word's pairs. Subtracting the maximum prevents overflow.
         highest = tf.math.unsorted_segment_max(tf.stop_gradient(logits), nodes, count)
         weights = tf.exp(self.sharpness * (logits - tf.gather(highest, nodes)))
-        weights /= take(tf.math.unsorted_segment_sum(weights, nodes, count), nodes)
+        weights /= take(sum_by(weights, nodes, count), nodes)
         others = tf.reshape(take(values, nodes + index.offset), [-1, dim // logits.shape[1]])  # [pairs × channels, any]
         weighted = tf.reshape(others * tf.reshape(weights, [-1, 1]), [-1, dim])  # [pairs, dim]
-        return tf.math.unsorted_segment_sum(weighted, nodes, count)
+        return sum_by(weighted, nodes, count)
 
     def compute_output_shape(self, logits_shape: Shape, values_shape: Shape) -> Shape:
         """Return [nodes, dim]."""

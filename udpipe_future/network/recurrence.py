@@ -16,6 +16,7 @@ from typing import Any, Protocol
 
 import tensorflow as tf
 
+from udpipe_future.network.gradients import custom_gradient
 from udpipe_future.network.matmul import MatMul
 from udpipe_future.network.packing import Tensor, starts_of
 
@@ -133,7 +134,7 @@ def scan(cell: str, inputs: Tensor, recurrent_kernel: Any, running: Tensor, matm
             outputs, history = loops.forward(inputs, blocks, running)
         return outputs, history
 
-    @tf.custom_gradient
+    @custom_gradient
     def with_gradient(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, object]:
         # The gradient tape must not see the loop, or it would prepare a backward pass of its own.
         outputs, history = forward(tf.stop_gradient(inputs), tf.stop_gradient(kernel))
