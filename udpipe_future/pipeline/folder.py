@@ -52,7 +52,7 @@ LOGS = "logs"
 UNFINISHED = "unfinished"  # This subfolder holds the work of a running or interrupted job.
 STAGING = f"{UNFINISHED}/model"
 # An archive may unpack to at most this many times its size, so that a small file cannot fill the memory. Our own
-# archives are not compressed, but a user may have zipped one again.
+# archives are hardly compressed, since weights do not shrink.
 MAX_EXPANSION = 20
 
 File = Path | zipfile.Path

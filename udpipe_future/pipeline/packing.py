@@ -71,12 +71,13 @@ def write_packed(model: Model, output: Path, texts: dict[str, str]) -> None:
     ):
         with writing_model(Path(scratch)):
             save_model(model, Path(scratch))
-        # Nothing is compressed. Weights would hardly shrink, and loading them would take longer.
         # A bare `ZipInfo` has a fixed date, which keeps the archive's bytes the same from run to run.
         for name, text in texts.items():
             archive.writestr(zipfile.ZipInfo(name), text)
         for path in sorted(Path(scratch).iterdir()):
-            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes())
+            # Only JSON is compressed. Weights would hardly shrink, and loading them would take longer.
+            compression = zipfile.ZIP_DEFLATED if path.suffix == ".json" else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), compression)
 
 
 def _in_float16(model: Model) -> Model:
