@@ -6,7 +6,7 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.support.files import PathLike, without_compression
 from udpipe_future.support.progress import Progress
 from udpipe_future.support.reading import read_lines, read_text
-from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
+from udpipe_future.training.udpipe1_tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.treebank.checks import read_treebanks
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.formats import format_by_suffix

@@ -114,9 +114,11 @@ def train(
         **options: The keywords below, and any hyperparameter, such as `epochs="10:1e-3"` or `tags=["UPOS"]`.
 
     Keyword Args:
-        preset (str): `"standard"` (the default), `"best"`, `"compact"`, `"paper"` or `"udpipe2"`.
+        preset (str): `"standard"` (the default), `"best"`, `"compact"`, `"multilingual"`, `"paper"` or `"udpipe2"`.
+            With `init="multilingual"`, the default is `"transfer"`.
         contextual (str | list[str]): Embedders such as `"bert"`, whose vectors are cached first. With `train_cache`,
             they say what the caches hold. With `teacher` or `init`, they are local copies of that model's encoders.
+            The preset `"transfer"` adds any others as further inputs.
         train_cache (path | list): For each training file, its cache, or the list of its caches.
         dev_cache (path | list): The same for each dev file.
         word_vectors (path): An NPZ file of frozen word vectors, such as FastText's.

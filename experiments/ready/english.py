@@ -14,6 +14,8 @@ from .treebanks import listed_treebanks
 
 TREEBANK = "en_ewt"
 TEACHER_WORDS = 1_000_000  # The teacher's training is shortened to this many words.
+STUDENT = "student"
+LAST_STAGE = {"epochs": "2:1e-3", "decay": "cosine"}
 
 
 def build_english(build: Build, text: Sequence[Path]) -> None:
@@ -21,7 +23,10 @@ def build_english(build: Build, text: Sequence[Path]) -> None:
     train, dev = build.release.file(TREEBANK, "train"), build.release.file(TREEBANK, "dev")
     teacher = build.work / "teacher"
     build.train_from_caches(teacher, "best", [train], [dev], TEACHER_WORDS)
-    build.train(build.trained, preset="compact", train=train, dev=dev, text=text, teacher=teacher, words=build.words)
+    student = build.work / STUDENT
+    build.train(student, preset="compact", train=train, dev=dev, text=text, teacher=teacher, words=build.words)
+    # The student has mostly read the teacher's annotation, so it ends with a short training on the treebank alone.
+    build.train(build.trained, preset="compact", init=student, train=train, dev=dev, **LAST_STAGE)
     score_and_publish(build)
 
 
@@ -29,7 +34,7 @@ def score_and_publish(build: Build) -> None:
     """Score the trained model on the treebank's test set, and write it with its card."""
     treebank = listed_treebanks()[TREEBANK]
     scores = scores_from_text(build.packed_pipeline(), None, build.release.file(TREEBANK, "test"), build.work)
-    training = record.read(build.trained)
+    training = record.read(build.work / STUDENT)
     source = Source(split="train", words=training["training_words"])
     card_fields = {
         "taught_words": training["taught_words"],

@@ -35,8 +35,8 @@ from udpipe_future.support.progress import silent
 from udpipe_future.training import record
 from udpipe_future.training.request import TrainingRequest
 from udpipe_future.training.silver import without_duplicates
-from udpipe_future.training.tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.training.train import train_model
+from udpipe_future.training.udpipe1_tokenizers import NO_TOKENIZER, read_tokenizer, trained_tokenizer
 from udpipe_future.treebank.conllu import format_conllu, format_sentence
 from udpipe_future.treebank.raw_text import pieces_of, split_text
 from udpipe_future.treebank.sentence import Sentence

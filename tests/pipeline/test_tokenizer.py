@@ -40,8 +40,8 @@ def stored(model):
 def biased(stored, boundary):
     """A tokenizer whose network always chooses one boundary, so that only the fixed rules can choose another."""
     bias = np.eye(3, dtype=np.float16)[boundary] * 1000
-    model = dataclasses.replace(stored, weights=stored.weights | {"boundary_output/bias": bias})
-    return NeuralTokenizer(model, "", None, "biased")
+    model = dataclasses.replace(stored, weights=stored.weights | {"member_0_boundary_output/bias": bias})
+    return NeuralTokenizer(model, "", [], "biased")
 
 
 def split(text, tokenizer, **options):
@@ -163,18 +163,18 @@ def test_decomposed_text_is_split_like_composed_text(tokenizer):
 
 def test_the_words_of_a_multiword_token_keep_its_apostrophe(stored):
     splitting = dataclasses.replace(stored, edits=(KEEP, Edit(0, SEPARATOR)))
-    tokenizer = NeuralTokenizer(splitting, "", None, "splitting")
+    tokenizer = NeuralTokenizer(splitting, "", [], "splitting")
     words = tokenizer._words(Characters.of("don’t"), np.array([0]), np.array([4]), np.array([0, 1, 0, 0, 0]))
     assert words == [("do", "n’t")]
 
 
 def test_its_file_keeps_everything(stored, tokenizer):
-    copy = NeuralTokenizer(TokenizerModel.from_bytes(stored.to_bytes()), "", None, "copy")
+    copy = NeuralTokenizer(TokenizerModel.from_bytes(stored.to_bytes()), "", [], "copy")
     text = udpipe_future.read(sample.TEST).text()
     assert copy.split([text]) == tokenizer.split([text])
 
 
 def test_weights_that_do_not_fit_the_graph_are_refused(stored):
-    weights = stored.weights | {"edit_output/bias": np.zeros(99, np.float16)}
-    with pytest.raises(InputError, match="edit_output/bias"):
-        NeuralTokenizer(dataclasses.replace(stored, weights=weights), "", None, "odd")
+    weights = stored.weights | {"member_0_edit_output/bias": np.zeros(99, np.float16)}
+    with pytest.raises(InputError, match="member_0_edit_output/bias"):
+        NeuralTokenizer(dataclasses.replace(stored, weights=weights), "", [], "odd")

@@ -1,14 +1,21 @@
+import itertools
+import random
+
 import numpy as np
 import pytest
 
 import udpipe_future
 from udpipe_future import sample
+from udpipe_future.decoding.boundaries import Boundary
 from udpipe_future.features.contextual.embedder import EmbedderRequest, load_embedder
 from udpipe_future.pipeline.folder import load_model
 from udpipe_future.support.hardware import Hardware
-from udpipe_future.training import tokenizers
+from udpipe_future.training import udpipe1_tokenizers
+from udpipe_future.training.tokenization import text as writing
 from udpipe_future.training.tokenization import train
+from udpipe_future.training.tokenization.text import Piece
 from udpipe_future.treebank.conllu import format_conllu
+from udpipe_future.treebank.spacing import running_text
 
 
 @pytest.fixture
@@ -43,10 +50,36 @@ def test_multiword_tokens_are_expanded_even_if_they_are_new(trained, treebank, t
     assert len(expansions(system) & expansions(new) - expansions(known)) >= 10
 
 
+@pytest.mark.parametrize(("misc", "encoders"), [("_", (0,)), ("SpaceAfter=No", (0, 1))])
+def test_best_trains_an_ensemble_that_reads_all_encoders_only_without_spaces(
+    trained, tiny_bert, tmp_path, misc, encoders
+):
+    sentences = udpipe_future.read(sample.TEST)
+    for word in (word for sentence in sentences for word in sentence.words):
+        word.misc = misc
+    (tmp_path / "train.conllu").write_text(format_conllu(sentences), encoding="utf-8")
+    contextual = ["--contextual", f"bert:{tiny_bert}@layers=1", "--contextual", f"bert:{tiny_bert}@layers=2"]
+    folder = trained("--train", tmp_path / "train.conllu", "--preset", "best", *contextual)
+    tokenizer = load_model(folder).tokenizers[""]
+    assert tokenizer.config.encoders == encoders
+    assert len({tokenizer.weights[f"member_{number}_boundary_output/kernel"].tobytes() for number in range(3)}) == 3
+    system = udpipe_future.load(folder)(running_text(sentences))
+    assert udpipe_future.evaluate(sentences, system)["Words"].f1 > 0.95
+
+
+def test_shuffling_changes_the_order_of_sentences_and_loses_none():
+    sentences = [[Piece(str(number), " ", Boundary.SENTENCE)] for number in range(200)]
+    in_order, shuffled = (
+        list(itertools.chain(*writing._stretches(sentences, random.Random(0), share))) for share in (0, 0.5)
+    )
+    assert in_order == sentences != shuffled
+    assert sorted(shuffled) == sorted(sentences)
+
+
 def test_a_model_with_an_encoder_uses_it_for_its_tokenizer(trained, tiny_bert, briefly, monkeypatch):
     # No other test asks for these layers, so the encoder cannot be in memory already.
     folder = trained("--train", sample.TEST, "--contextual", f"bert:{tiny_bert}@layers=0,1,3")
-    assert load_model(folder).tokenizers[""].config.encoder == 0
+    assert load_model(folder).tokenizers[""].config.encoders == (0,)
     from udpipe_future.embeddings.bert import encoder
 
     loads = []
@@ -93,5 +126,5 @@ def test_a_teacher_teaches_the_tokenizer(trained, model, nlp, tmp_path):
 @pytest.mark.parametrize("options", [["--preset", "paper"], ["--preset", "udpipe2"], ["--tokenizer", "udpipe1"]])
 def test_udpipe_1s_tokenizer_is_trained_where_it_is_wanted(trained, options, shared, monkeypatch):
     data = (shared / "golden/udpipe2/model/lt_hse.tokenizer").read_bytes()
-    monkeypatch.setattr(tokenizers, "trained_tokenizer", lambda *_: data)
+    monkeypatch.setattr(udpipe1_tokenizers, "trained_tokenizer", lambda *_: data)
     assert load_model(trained("--train", sample.TRAIN, *options)).tokenizers == {"": data}

@@ -73,19 +73,21 @@ def train(
     ] = None,
     dev: Annotated[list[str] | None, repeatable("--dev", "FILE", "Data to score after each epoch.")] = None,
     preset: Annotated[
-        PresetName,
+        PresetName | None,
         typer.Option(
             help="Defaults for the options below. best: the most accurate, with XLM-R and BERT; compact: the fastest; "
-            "multilingual: one model for many treebanks; paper and udpipe2: the original's."
+            "multilingual: one model for many treebanks; paper and udpipe2: the original's. The default is standard, "
+            "but transfer with --init multilingual."
         ),
-    ] = "standard",
+    ] = None,
     contextual: Annotated[
         list[str] | None,
         repeatable(
             "--contextual",
             "EMBEDDER",
             "An embedder such as bert, whose vectors are cached first. With --train-cache, it says what the caches "
-            "hold. With --teacher or --init, it is a local copy of that model's encoder.",
+            "hold. With --teacher or --init, it is a local copy of that model's encoder. The preset transfer adds "
+            "any other as a further input.",
         ),
     ] = None,
     train_cache: Annotated[

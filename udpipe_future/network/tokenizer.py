@@ -1,11 +1,11 @@
 """The network of our tokenizer, which classifies each visible character of raw text. It is not in the paper.
 
-A character starts as the sum of the embeddings of the n-grams around it, joined with the frozen encoder's vector of its
-subword. Dilated convolutions then widen its view. They do the work of a recurrent layer here, and are several times
+A character starts as the sum of the embeddings of the n-grams around it, joined with each frozen encoder's vector of
+its subword. Dilated convolutions then widen its view. They do the work of a recurrent layer here, and are several times
 faster, because all characters are computed at once. `features/text/` describes the inputs and the outputs.
 """
 
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import keras
 import tensorflow as tf
@@ -20,6 +20,9 @@ from udpipe_future.network.tokenizer_config import BOUNDARIES, EDITS, TokenizerC
 DROPOUT = 0.1
 ENCODER_DROPOUT = 0.2
 SUBWORD_DROPOUT = 0.2
+EMBEDDING_DEVIATION = 0.1  # The embeddings start as random numbers of this size.
+
+Tensors: TypeAlias = dict[str, keras.KerasTensor]
 
 
 @layers.serializable
@@ -38,41 +41,72 @@ class Neighbours(keras.layers.Layer):
 
 
 def build_tokenizer(config: TokenizerConfig, sizes: TokenizerSizes, matmul: MatMul) -> keras.Model:
-    """Build the network. Weights are saved under the names of their layers, so those names must not change."""
-    inputs: dict[str, keras.KerasTensor] = {}
+    """Build the network. Each of its outputs is [members × characters, classes], with one member after another.
 
-    def given(name: str, shape: tuple[int, ...] = (), dtype: str = "int32") -> keras.KerasTensor:
-        inputs[name] = keras.Input(shape, dtype=dtype, name=name)
-        return inputs[name]
+    So the members of an ensemble learn from the same batches, but each has a loss of its own.
+    """
+    inputs = {"ngram_ids": keras.Input((FEATURES,), dtype="int32", name="ngram_ids")}
+    ids = ["variant_ids", "window_firsts", "window_lasts"]
+    for number, dim in enumerate(sizes.subword_dims):
+        inputs[f"encoder_{number}_subwords"] = keras.Input((dim,), name=f"encoder_{number}_subwords")
+        ids += [f"encoder_{number}_{name}" for name in ("firsts", "lasts", "places")]
+    inputs |= {name: keras.Input((), dtype="int32", name=name) for name in ids}
+    # The members share the dropout of these vectors, which are much wider than the rest.
+    noisy = {
+        name: layers.Dropout(ENCODER_DROPOUT)(tensor) if name.endswith("_subwords") else tensor
+        for name, tensor in inputs.items()
+    }
+    members = [_Member(f"member_{number}", config, sizes, matmul).logits(noisy) for number in range(config.members)]
+    outputs = {name: keras.ops.concatenate([each[name] for each in members], axis=0) for name in (BOUNDARIES, EDITS)}
+    return keras.Model(inputs, outputs, name="tokenizer")
 
-    def embedded(ids: keras.KerasTensor, rows: int, name: str) -> keras.KerasTensor:
-        return layers.Embedding(rows, config.ngram_dim, keras.initializers.RandomNormal(stddev=0.1), name=name)(ids)
 
-    def dense(rows: keras.KerasTensor, units: int, name: str, activation: str | None = None) -> keras.KerasTensor:
-        return layers.Dense(units, activation, matmul=matmul, name=name)(rows)
+class _Member(NamedTuple):
+    """Connects the layers of one member. Weights are saved under the layers' names, so those must not change."""
 
-    states = keras.ops.sum(embedded(given("ngram_ids", (FEATURES,)), sizes.ngrams, "ngram_embedding"), axis=1)
-    states += embedded(given("variant_ids"), sizes.variants, "variant_embedding")  # [characters, ngram_dim]
-    if sizes.subword_dim:
-        subwords = keras.layers.Dropout(ENCODER_DROPOUT)(given("subwords", (sizes.subword_dim,), "float32"))
-        if config.mixes_subwords:
-            subwords = keras.layers.Dropout(SUBWORD_DROPOUT)(dense(subwords, config.dim, "subword_narrowing"))
-            around = Neighbours(1)(subwords, given("subword_firsts"), given("subword_lasts"))
-            # The product with the next subword can say whether the two belong together, which no sum can.
-            around = keras.ops.concatenate([around, subwords * around[:, 2 * config.dim :]], axis=1)
-            subwords += keras.layers.Dropout(SUBWORD_DROPOUT)(dense(around, config.dim, "subword_mixing", "relu"))
+    name: str
+    config: TokenizerConfig
+    sizes: TokenizerSizes
+    matmul: MatMul
+
+    def logits(self, inputs: Tensors) -> Tensors:
+        """Return the logits [characters, classes] of the boundaries and of the edits."""
+        config, sizes = self.config, self.sizes
+        ngrams = self.embedded(inputs["ngram_ids"], sizes.ngrams, config.ngram_dim, "ngram_embedding")
+        states = keras.ops.sum(ngrams, axis=1)
+        encoded = [self.from_encoder(inputs, f"encoder_{number}") for number in range(len(sizes.subword_dims))]
+        states = layers.Dropout(DROPOUT)(keras.ops.concatenate([states, *encoded], axis=1))
+        states = self.dense(states, config.dim, "input_projection")  # [characters, dim]
+        for level, distance in enumerate(config.distances):
+            around = Neighbours(distance)(states, inputs["window_firsts"], inputs["window_lasts"])
+            convolved = self.dense(around, config.dim, f"convolution_{level}")
+            # Each variant has its own bias here, with which it can turn a feature on or off.
+            convolved += self.embedded(inputs["variant_ids"], sizes.variants, config.dim, f"variant_embedding_{level}")
+            states += layers.Dropout(DROPOUT)(keras.ops.relu(convolved))
+        return {
+            BOUNDARIES: self.dense(states, len(Boundary), "boundary_output"),
+            EDITS: self.dense(states, sizes.edits, "edit_output"),
+        }
+
+    def from_encoder(self, inputs: Tensors, encoder: str) -> keras.KerasTensor:
+        """Return what one encoder says about each character, as [characters, dim]."""
+        dim = self.config.dim
+        subwords = self.dense(inputs[f"{encoder}_subwords"], dim, f"{encoder}_narrowing")
+        subwords = layers.Dropout(SUBWORD_DROPOUT)(subwords)
+        around = Neighbours(1)(subwords, inputs[f"{encoder}_firsts"], inputs[f"{encoder}_lasts"])
+        # The product with the next subword can say whether the two belong together, which no sum can.
+        around = keras.ops.concatenate([around, subwords * around[:, 2 * dim :]], axis=1)
+        subwords += layers.Dropout(SUBWORD_DROPOUT)(self.dense(around, dim, f"{encoder}_mixing", "relu"))
         # A subword's vector is projected in one way for its last character, and in another way for the others.
         # With a mere flag in place of this, the network splits many words that the encoder knows as one subword.
-        both = keras.ops.reshape(dense(subwords, 2 * config.dim, "subword_projection"), (-1, config.dim))
-        projected = layers.Take()(both, 2 * given("subword_ids") + given("ends_subword"))
-        states = keras.ops.concatenate([states, projected], axis=1)
-    states = dense(keras.layers.Dropout(DROPOUT)(states), config.dim, "input_projection")  # [characters, dim]
-    window = given("window_firsts"), given("window_lasts")
-    for level, distance in enumerate(config.distances):
-        convolved = dense(Neighbours(distance)(states, *window), config.dim, f"convolution_{level}", "relu")
-        states += keras.layers.Dropout(DROPOUT)(convolved)
-    outputs = {
-        BOUNDARIES: dense(states, len(Boundary), "boundary_output"),
-        EDITS: dense(states, sizes.edits, "edit_output"),
-    }
-    return keras.Model(inputs, outputs, name="tokenizer")
+        both = keras.ops.reshape(self.dense(subwords, 2 * dim, f"{encoder}_projection"), (-1, dim))
+        return layers.Take()(both, inputs[f"{encoder}_places"])
+
+    def embedded(self, ids: keras.KerasTensor, rows: int, dim: int, name: str) -> keras.KerasTensor:
+        """Apply an embedding table [rows, dim]."""
+        initializer = keras.initializers.RandomNormal(stddev=EMBEDDING_DEVIATION)
+        return layers.Embedding(rows, dim, initializer, name=f"{self.name}_{name}")(ids)
+
+    def dense(self, rows: keras.KerasTensor, units: int, name: str, activation: str | None = None) -> keras.KerasTensor:
+        """Apply a dense layer."""
+        return layers.Dense(units, activation, matmul=self.matmul, name=f"{self.name}_{name}")(rows)

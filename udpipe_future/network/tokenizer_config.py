@@ -18,20 +18,20 @@ WindowPart = Annotated[int, Meta(gt=0, le=600)]
 class TokenizerConfig:
     """The settings of our tokenizer. A model stores them, so changing a default here harms no saved model."""
 
+    members: PositiveCount = 1  # The probabilities of this many networks of the same shape are averaged.
     ngram_dim: PositiveCount = 32  # The width of the n-grams' embeddings.
     dim: PositiveCount = 64  # The width of a character's state.
     distances: tuple[PositiveCount, ...] = (1, 2, 4, 8)  # Each layer reads the states this far to both sides.
     core: WindowPart = 400  # `features/text/windows.py` explains these two.
     margin: WindowPart = 40
-    encoder: Count | None = None  # The index of the model's contextual input that the tokenizer reads, if it reads one.
-    encoder_layers: tuple[Count, ...] = (6,)  # The states of these layers are joined. 0 stands for the embeddings.
-    mixes_subwords: bool = False  # Whether a layer lets each subword see its neighbours, before the characters do.
+    encoders: tuple[Count, ...] = ()  # The indices of the model's contextual inputs that the tokenizer reads.
+    encoder_layers: tuple[Count, ...] = (3,)  # The states of these layers are joined. 0 stands for the embeddings.
 
 
 class TokenizerSizes(NamedTuple):
-    """The dimensions that the training data and the encoder decide."""
+    """The dimensions that the training data and the encoders decide."""
 
     ngrams: int
     variants: int
     edits: int
-    subword_dim: int  # The width of the encoder's vectors, or 0 without an encoder.
+    subword_dims: tuple[int, ...]  # The width of each encoder's vectors.

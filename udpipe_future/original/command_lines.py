@@ -32,10 +32,10 @@ from udpipe_future.support.hardware import Hardware, available_cores
 from udpipe_future.support.progress import Progress
 from udpipe_future.training import record
 from udpipe_future.training.data import open_data
-from udpipe_future.training.tokenizers import NO_TOKENIZER
 from udpipe_future.training.train import resolve_preset
 from udpipe_future.training.trainer import Trainer, is_interrupted
 from udpipe_future.training.treebanks import Split, read_splits, warn_of_likely_mistakes
+from udpipe_future.training.udpipe1_tokenizers import NO_TOKENIZER
 from udpipe_future.treebank.sentence import Sentence
 
 

@@ -33,7 +33,7 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.reading import read_lines
 from udpipe_future.training.examples import Example
-from udpipe_future.training.tokenizers import read_tokenizer
+from udpipe_future.training.udpipe1_tokenizers import read_tokenizer
 from udpipe_future.treebank.conllu import read_conllu
 from udpipe_future.treebank.names import language_of
 from udpipe_future.treebank.sentence import Sentence

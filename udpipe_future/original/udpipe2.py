@@ -26,7 +26,7 @@ from udpipe_future.pipeline.model import Model, ModelConfig
 from udpipe_future.support.errors import InputError, unreadable
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.training.presets import PRESETS
-from udpipe_future.training.tokenizers import read_tokenizer
+from udpipe_future.training.udpipe1_tokenizers import read_tokenizer
 from udpipe_future.treebank.names import treebank_code
 
 OPTIONS = "options.json"  # This file has the flags that the model was trained with.

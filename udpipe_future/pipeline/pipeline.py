@@ -244,8 +244,8 @@ class Pipeline:
             return UDPipe1Tokenizer(stored, f"The tokenizer of {model.name}")
         from udpipe_future.pipeline.tokenizer import NeuralTokenizer
 
-        embedder = None if stored.config.encoder is None else self._contextual.embedder(stored.config.encoder)
-        return NeuralTokenizer(stored, variant, embedder, model.name)
+        embedders = [self._contextual.embedder(index) for index in stored.config.encoders]
+        return NeuralTokenizer(stored, variant, embedders, model.name)
 
     def _submit(
         self, chunk: list[Sentence], first: int, options: Options, source: VectorSource | None

@@ -10,6 +10,7 @@ from collections.abc import MutableMapping, Sequence
 import numpy as np
 
 from udpipe_future.decoding.boundaries import Boundary, best_boundaries
+from udpipe_future.decoding.decoder import average
 from udpipe_future.features.arrays import Floats, Ints
 from udpipe_future.features.contextual.embedder import Embedder, embed_rounded
 from udpipe_future.features.contextual.subwords import SubwordEmbedder
@@ -37,12 +38,12 @@ _graphs: MutableMapping[TokenizerModel, Graph] = weakref.WeakKeyDictionary()
 class NeuralTokenizer:
     """Our tokenizer for one variant. It implements `treebank.tokenizer.Tokenizer`, and runs in ONNX Runtime.
 
-    `embedder` is the contextual input that the tokenizer's configuration names. Errors call the model `name`.
+    `embedders` are the contextual inputs that the tokenizer's configuration names. Errors call the model `name`.
     """
 
     visible = VISIBLE
 
-    def __init__(self, model: TokenizerModel, variant: str, embedder: Embedder | None, name: str) -> None:
+    def __init__(self, model: TokenizerModel, variant: str, embedders: Sequence[Embedder], name: str) -> None:
         self._model = model
         self._variant = variant
         if model not in _graphs:
@@ -51,7 +52,7 @@ class NeuralTokenizer:
             graph.start(model.weights)
             _graphs[model] = graph
         self._graph = _graphs[model]
-        self._embedder = embedder and SubwordEmbedder(embedder, model.config.encoder_layers)
+        self._embedders = [SubwordEmbedder(embedder, model.config.encoder_layers) for embedder in embedders]
 
     def split(self, paragraphs: Sequence[str]) -> list[Sentences]:
         """Return the sentences of each paragraph."""
@@ -82,20 +83,21 @@ class NeuralTokenizer:
         model = self._model
         ngram_ids = model.ngrams.ids(ngram_hashes(characters))
         windows = windows_of(characters, model.config.core, model.config.margin)
-        subwords: list[Floats] = []
-        if self._embedder:
-            subwords = embed_rounded(self._embedder, [characters.forms(each.start, each.end) for each in windows])
+        texts = [characters.forms(each.start, each.end) for each in windows] if self._embedders else []
+        subwords = [embed_rounded(embedder, texts) for embedder in self._embedders]
         log_probs = []
         edit_ids = []
         for batch in chunks(range(len(windows)), lambda i: windows[i].end - windows[i].start, BATCH_CHARACTERS):
             part = slice(batch[0], batch[-1] + 1)
             lengths, indices, is_core = rows_of(windows[part])
             variant_ids = np.full(len(batch), model.variants.index(self._variant))
-            inputs = tokenizer_inputs(ngram_ids[indices], lengths, variant_ids, subwords[part])
-            shapes = {BOUNDARIES: (len(indices), len(Boundary)), EDITS: (len(indices), len(model.edits))}
-            outputs = self._graph.run(inputs, shapes)
-            log_probs.append(outputs[BOUNDARIES][is_core])
-            edit_ids.append(outputs[EDITS].argmax(axis=1)[is_core])
+            inputs = tokenizer_inputs(ngram_ids[indices], lengths, variant_ids, [rows[part] for rows in subwords])
+            members = model.config.members
+            rows = members * len(indices)
+            outputs = self._graph.run(inputs, {BOUNDARIES: (rows, len(Boundary)), EDITS: (rows, len(model.edits))})
+            boundaries, edits = (outputs[name].reshape(members, len(indices), -1) for name in (BOUNDARIES, EDITS))
+            log_probs.append(average(list(boundaries))[is_core])
+            edit_ids.append(edits.sum(axis=0).argmax(axis=1)[is_core])
         return np.concatenate(log_probs), np.concatenate(edit_ids)
 
     def _words(self, characters: Characters, firsts: Ints, lasts: Ints, edit_ids: Ints) -> list[tuple[str, ...]]:

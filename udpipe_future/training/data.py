@@ -46,14 +46,16 @@ def open_data(
     hardware: Hardware,
     *,
     initial: Model | None = None,
+    adds_encoders: bool = False,
     partial: bool = False,
     progress: Progress = silent,
 ) -> Iterator[TrainingData]:
     """Open every file's caches, and check them against the file, each other, and the model that is fine-tuned.
 
     If the user gave no caches, the embedders in `requests` compute them first. Otherwise `requests` says what the given
-    caches hold, which is needed for caches without a record. `initial` is the model to fine-tune. With `partial`, a
-    `_` in the data means that the value was not annotated.
+    caches hold, which is needed for caches without a record. `initial` is the model to fine-tune. With
+    `adds_encoders`, the caches of its own encoders may be followed by further ones. With `partial`, a `_` in the data
+    means that the value was not annotated.
     """
     files = [file for split in treebanks.values() for file in split]
     with contextlib.ExitStack() as stack:
@@ -76,8 +78,12 @@ def open_data(
         owner = f"the cache of {files[0].source}"  # Errors name this as what the other caches must agree with.
         statistics = None
         if initial:
-            require_fit(initial.config.contextual, FromCaches(caches[0]), initial.name)
-            owner, records, statistics = initial.name, initial.config.contextual, initial.vector_statistics
+            kept = initial.config.contextual
+            added = records[len(kept) :] if adds_encoders and kept else ()
+            require_fit(kept, FromCaches(caches[0][: len(caches[0]) - len(added)]), initial.name)
+            owner, records, statistics = initial.name, kept + added, initial.vector_statistics
+            if added and statistics:
+                statistics = statistics.widened(sample_rows(by_file[0]))
         if records:
             # Each file's vectors must resemble the initial model's, or else the first file's. Statistics over all the
             # files would hide a file whose caches were given in the wrong order.

@@ -31,9 +31,12 @@ log = logging.getLogger(__name__)
 
 
 def new_network(model: Model, placement: Placement, seed: int) -> Network:
-    """Build a network that can learn. It starts from the model's weights, or from random ones if it has none."""
+    """Build a network that can learn. It starts from the model's weights, and from random ones where it has none."""
     keras.utils.set_random_seed(seed)  # Building the network draws the initial weights and the seeds of dropout.
-    return Network(model.config.network, model.sizes, placement, model.weights or None, training=True)
+    network = Network(model.config.network, model.sizes, placement, training=True)
+    if model.weights:
+        network.set_weights(network.get_weights() | model.weights)
+    return network
 
 
 def compile_trainer(network: Network, config: TrainingConfig, rate: float) -> keras.Model:

@@ -33,10 +33,10 @@ class Preset:
     # A `bert` embedder takes these options only if they suit its encoder, and otherwise ignores them.
     suggested_options: Mapping[str, str] = field(default_factory=dict)
     trains_in_bfloat16: bool = False  # Whether training defaults to bfloat16 on a processor that has it.
+    # Whether a model that is fine-tuned gains the preset's further encoders and outputs, and takes its dropout.
+    extends_initial: bool = False
     # This is the tokenizer's network if there is an encoder. Higher layers of the encoder are better, and slower.
-    tokenizer: TokenizerConfig = field(
-        default_factory=lambda: TokenizerConfig(dim=128, encoder_layers=(3,), mixes_subwords=True)
-    )
+    tokenizer: TokenizerConfig = field(default_factory=lambda: TokenizerConfig(dim=128))
 
     def request(self, embedder: str, language: str | None, with_attention: bool = True) -> "EmbedderRequest":
         """Read an embedder's name, such as `bert:NAME@layers=6-8`, and add the preset's options to it.
@@ -133,8 +133,8 @@ _BEST = Preset(
     # - It reranks each word's best heads by how sure their relations are. In full runs, that gains 0.7 on Maltese,
     #   0.3 on English, and 0.1 on Hungarian, Afrikaans and Lithuanian.
     suggested_options={"layers": "6-8", "attention": "1-10"},
-    # On Vietnamese words, a low layer beside a high one gains 0.3 of F1. Mixing the subwords gains 0.9 on sentences.
-    tokenizer=TokenizerConfig(dim=128, distances=(1, 2, 4), encoder_layers=(2, 8), mixes_subwords=True),
+    # On Vietnamese words, a low layer beside a high one gains 0.3 of F1. An ensemble gains about 0.25 on Chinese words.
+    tokenizer=TokenizerConfig(members=3, dim=128, distances=(1, 2, 4), encoder_layers=(2, 8)),
     trains_in_bfloat16=True,
 )
 
@@ -169,7 +169,16 @@ _MULTILINGUAL = dataclasses.replace(
         max_dev_words=15_000,
     ),
     encoders=_BEST.encoders[:1],
-    tokenizer=TokenizerConfig(dim=128),  # This is quicker to train and to run than that of `best`.
+    # This is quicker to run than that of `best`. Its embeddings are narrow, since it has many n-grams.
+    tokenizer=TokenizerConfig(ngram_dim=24, dim=160, encoder_layers=(6,)),
+)
+
+# This is `best` for a training that starts from a model of many languages. The network is that model's.
+_TRANSFER = dataclasses.replace(
+    _BEST,
+    name="transfer",
+    training=dataclasses.replace(_BEST.training, fitted_words=5_000, fitted_passes=60, fitted_rate=2e-3),
+    extends_initial=True,
 )
 
 # This is a small, fast network that needs no encoder.
@@ -211,7 +220,7 @@ _UDPIPE2 = Preset(
     faithful=True,
 )
 
-PRESETS = {preset.name: preset for preset in (_STANDARD, _BEST, _MULTILINGUAL, _COMPACT, _PAPER, _UDPIPE2)}
+PRESETS = {preset.name: preset for preset in (_STANDARD, _BEST, _MULTILINGUAL, _TRANSFER, _COMPACT, _PAPER, _UDPIPE2)}
 
 
 def preset_named(name: str) -> Preset:

@@ -18,7 +18,7 @@ class TrainingRequest:
 
     train: list[str] = field(default_factory=list)
     dev: list[str] = field(default_factory=list)
-    preset: str = "standard"
+    preset: str | None = None
     contextual: list[str] = field(default_factory=list)
     # A cache is a file of precomputed contextual vectors. Each CoNLL-U file has a list of them, one for each encoder.
     train_cache: list[list[str]] = field(default_factory=list)

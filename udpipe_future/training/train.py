@@ -5,13 +5,13 @@ The steps are to read the treebanks (`treebanks.py`), to get their contextual ve
 keeps them. A *preset* is a named set of hyperparameters, and the *initial* model is the one that is fine-tuned.
 """
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from udpipe_future.features.contextual.embedder import EmbedderRequest
 from udpipe_future.features.contextual.loading import EmbedderLoader
+from udpipe_future.features.inventory import UNKNOWN_VARIANT
 from udpipe_future.features.word_vectors import WordVectors
 from udpipe_future.network import backend
 from udpipe_future.pipeline.file_plan import Formats
@@ -21,14 +21,14 @@ from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.progress import Progress, silent
 from udpipe_future.training.data import open_data
-from udpipe_future.training.fine_tuning import require_same_shape
+from udpipe_future.training.fine_tuning import preset_for, require_same_shape
 from udpipe_future.training.folds import Suspect, cross_validate, require_usable_folder
 from udpipe_future.training.presets import Preset, preset_named
 from udpipe_future.training.request import TrainingRequest
 from udpipe_future.training.silver import SilverData
-from udpipe_future.training.tokenizers import NO_TOKENIZER, UDPIPE1, read_tokenizer
 from udpipe_future.training.trainer import Trainer, is_interrupted
 from udpipe_future.training.treebanks import Split, Treebanks, read_splits, require_annotated, warn_of_likely_mistakes
+from udpipe_future.training.udpipe1_tokenizers import NO_TOKENIZER, UDPIPE1, read_tokenizer
 from udpipe_future.treebank.names import language_of
 from udpipe_future.treebank.outputs import HEAD, annotated_outputs
 
@@ -56,15 +56,21 @@ def train_model(folder: Path, request: TrainingRequest, progress: Progress = sil
         single_root=preset.network.single_root,
         has_text=bool(request.text or request.teacher),
     )
-    if not initial:
-        require_annotated(treebanks["train"], preset.network.further_outputs)
+    known = initial.outputs if initial else []
+    require_annotated(treebanks["train"], [output for output in preset.network.further_outputs if output not in known])
     warn_of_likely_mistakes(treebanks, request.partial)
     trainer = _trainer(request, preset, initial, progress)
     if request.device == "gpu":  # Starting TensorFlow this early reports a missing GPU before the embedders run.
         backend.start(trainer.hardware)
     embedders = _embedders(request, trainer, treebanks)
     with open_data(
-        treebanks, embedders, trainer.hardware, initial=initial, partial=request.partial, progress=progress
+        treebanks,
+        embedders,
+        trainer.hardware,
+        initial=initial,
+        adds_encoders=preset.extends_initial,
+        partial=request.partial,
+        progress=progress,
     ) as data:
         if request.folds:
             return cross_validate(folder, trainer, data, request.folds, resume=resume, overwrite=request.overwrite)
@@ -72,14 +78,18 @@ def train_model(folder: Path, request: TrainingRequest, progress: Progress = sil
     return []
 
 
-def resolve_preset(name: str, hyperparameters: Mapping[str, Any], initial: Model | None) -> Preset:
-    """Apply the user's hyperparameters to a preset. In fine-tuning, the network is that of the initial model."""
-    preset = preset_named(name)
+def resolve_preset(name: str | None, hyperparameters: Mapping[str, Any], initial: Model | None) -> Preset:
+    """Apply the user's hyperparameters to a preset. In fine-tuning, the network is that of the initial model.
+
+    The default is `transfer` if the initial model serves any language, as `multilingual` does, and else `standard`.
+    """
+    serves_any_language = initial and UNKNOWN_VARIANT in initial.vocabularies.variants
+    preset = preset_named(name or ("transfer" if serves_any_language else "standard"))
     if not initial:
+        if preset.extends_initial:
+            raise InputError(f'The preset {preset.name} needs a model to start from, such as `init="multilingual"`')
         return preset.with_hyperparameters(hyperparameters)
-    config = initial.config
-    preset = dataclasses.replace(preset, network=config.network, faithful=config.faithful, encoders=())
-    preset = preset.with_hyperparameters(hyperparameters)
+    preset = preset_for(initial, preset).with_hyperparameters(hyperparameters)
     require_same_shape(initial, preset.network)
     return preset
 
@@ -122,17 +132,23 @@ def _embedders(request: TrainingRequest, trainer: Trainer, treebanks: Treebanks)
         if has_input or (request.contextual and not request.teacher):
             raise InputError('`text=` is for a model without contextual input, such as `preset="compact"` makes')
         return []
-    if initial and not request.train_cache:  # A fine-tuned model keeps the embedders that it was trained with.
-        if request.contextual and not initial.config.contextual:
-            raise InputError(f"{initial.name} has no contextual input, so `contextual=` does not apply")
-        loader = EmbedderLoader(hardware=trainer.hardware, copies=request.contextual)
-        loaded = loader.load(initial.config.contextual, initial.config.faithful, initial.name)
-        return [embedder.request for embedder in loaded]
     # The language chooses the encoder where the user names none. Files in several languages leave it unknown.
     languages = {request.language or language_of(path) for path in request.train}
     language = languages.pop() if len(languages) == 1 else None
     if request.train_cache:
         return [preset.request(text, language) for text in request.contextual]
+    kept: list[EmbedderRequest] = []
+    wanted = request.contextual or preset.encoders
+    if initial:  # A fine-tuned model keeps the embedders that it was trained with.
+        if request.contextual and not initial.config.contextual:
+            raise InputError(f"{initial.name} has no contextual input, so `contextual=` does not apply")
+        loader = EmbedderLoader(
+            hardware=trainer.hardware, copies=request.contextual, allow_unused=preset.extends_initial
+        )
+        kept = [each.request for each in loader.load(initial.config.contextual, preset.faithful, initial.name)]
+        # What the user has named is a further encoder, unless it has been taken as a copy of a kept one.
+        names = [each.name for each in kept]
+        wanted = [text for text in wanted if preset.extends_initial and EmbedderRequest.parse(text).name not in names]
     has_trees = any(annotated_outputs(file.sentences, [HEAD]) for file in treebanks["train"])
     with_attention = preset.network.parse and has_trees  # Only the parser reads the encoder's attention weights.
-    return [preset.request(text, language, with_attention) for text in request.contextual or preset.encoders]
+    return kept + [preset.request(text, language, with_attention) for text in wanted]

@@ -37,14 +37,19 @@ from udpipe_future.training import record
 from udpipe_future.training.data import TrainingData
 from udpipe_future.training.dev import DevSet, calibrate
 from udpipe_future.training.examples import Example, by_variant, count_words, hold_out
-from udpipe_future.training.fine_tuning import extended_model, parent_variants, with_lacking_columns
+from udpipe_future.training.fine_tuning import (
+    extended_model,
+    parent_variants,
+    with_lacking_columns,
+    without_unannotated_additions,
+)
 from udpipe_future.training.lemma_exceptions import with_lemma_exceptions
 from udpipe_future.training.presets import Preset
 from udpipe_future.training.schedule import Schedule
 from udpipe_future.training.silver import SilverData, mixed
 from udpipe_future.training.tokenization.data import Corpus
 from udpipe_future.training.tokenization.train import TokenizerTrainer
-from udpipe_future.training.tokenizers import NO_TOKENIZER, UDPIPE1, tokenizers_for
+from udpipe_future.training.udpipe1_tokenizers import NO_TOKENIZER, UDPIPE1, tokenizers_for
 from udpipe_future.training.vocabularies import vocabularies_for
 from udpipe_future.treebank.limits import MAX_FORM_CHARACTERS
 from udpipe_future.treebank.outputs import HEAD, LEMMAS, OUTPUTS, annotated_outputs, output_named
@@ -140,7 +145,7 @@ class Trainer:
             data = self._with_dev_data(dataclasses.replace(data, train=self._silver(data, work)), HELD_OUT_SILVER_WORDS)
         elif self.preset.training.keep == "best":  # Choosing the best epoch needs dev data.
             data = self._with_dev_data(data)
-        gold = with_lacking_columns(self.initial, data.train, self.hardware) if self.initial else data.train
+        gold = with_lacking_columns(self.initial, data, self.hardware) if self.initial else data.train
         gold = self._truncated(gold, "training")
         log.info("Training data: %d sentences, %d words", len(gold), count_words(gold))
         return data, gold, self._truncated(self._silver(data, work), "silver") if data.has_treebank else []
@@ -172,6 +177,9 @@ class Trainer:
     def untrained_model(self, data: TrainingData, gold: Sequence[Example], silver: Sequence[Example]) -> Model:
         """Build the vocabularies and the configuration of the model that is to be trained."""
         preset = self.preset
+        if self.initial:
+            network = without_unannotated_additions(self.initial, preset.network, gold)
+            preset = dataclasses.replace(preset, network=network)
         variants = list(by_variant(gold))
         parents = parent_variants(self.initial, variants, self.language) if self.initial else {}
         vocabularies = vocabularies_for(
@@ -186,12 +194,16 @@ class Trainer:
         precision: Literal["float32", "int8"] = "float32" if preset.faithful else "int8"
         if self.initial:
             config = dataclasses.replace(
-                self.initial.config, network=preset.network, default_precision=precision, calibration={}
+                self.initial.config,
+                network=preset.network,
+                contextual=data.records,
+                default_precision=precision,
+                calibration={},
             )
             if UNKNOWN_VARIANT in vocabularies.variants:  # The user wants the conventions of the new data.
                 config = dataclasses.replace(config, default_variant=variants[0])
-            model = extended_model(self.initial, vocabularies, parents)
-            return dataclasses.replace(model, config=config, vector_statistics=data.statistics)
+            model = extended_model(self.initial, config, vocabularies, parents)
+            return dataclasses.replace(model, vector_statistics=data.statistics)
         config = ModelConfig(
             network=_without_unannotated_outputs(preset.network, gold, self.partial or not data.has_treebank),
             contextual=data.records,

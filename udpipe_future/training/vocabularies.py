@@ -61,13 +61,31 @@ def vocabularies_for(
     if vocabularies.plain_forms:
         quotes = vocabularies.lemma_quotes | _lemma_quotes(gold)
         vocabularies = dataclasses.replace(vocabularies, lemma_quotes=quotes)
-    if not initial:
-        bio_outputs = tuple(output.name for output in network.further_outputs if _is_bio(output, vocabularies, gold))
-        vocabularies = dataclasses.replace(vocabularies, bio_outputs=bio_outputs)
+    new_outputs = [output for output in network.further_outputs if not initial or output.name not in initial.classes]
+    bio_outputs = tuple(output.name for output in new_outputs if _is_bio(output, vocabularies, gold))
+    vocabularies = dataclasses.replace(vocabularies, bio_outputs=vocabularies.bio_outputs + bio_outputs)
     if network.class_dim:
         inventories = _inventories(vocabularies, as_shown(), network.limited_outputs, parents)
         vocabularies = dataclasses.replace(vocabularies, inventories=inventories)
+        for name in network.limited_outputs:
+            if name != LEMMAS.name:
+                vocabularies = _blank_where_unlearned(vocabularies, name)
     return vocabularies
+
+
+def _blank_where_unlearned(vocabularies: Vocabularies, name: str) -> Vocabularies:
+    """Let each variant that has no classes of this output predict `_`. Fine-tuning may add an output for only some."""
+    lacking = {variant: each for variant, each in vocabularies.inventories.items() if name not in each.classes}
+    if not lacking:
+        return vocabularies
+    classes = vocabularies.classes[name].extended([EMPTY])
+    blank = {
+        variant: dataclasses.replace(each, classes=each.classes | {name: [classes.id(EMPTY)]})
+        for variant, each in lacking.items()
+    }
+    return dataclasses.replace(
+        vocabularies, classes=vocabularies.classes | {name: classes}, inventories=vocabularies.inventories | blank
+    )
 
 
 def _is_bio(output: Output, vocabularies: Vocabularies, sentences: Iterable[Sentence]) -> bool:

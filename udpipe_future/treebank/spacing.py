@@ -68,11 +68,16 @@ def original_text(sentences: Iterable[Sentence]) -> str:
     return "".join(token.before + token.written + token.after for token in tokens)
 
 
+def starts_paragraph(sentence: Sentence) -> bool:
+    """Tell whether a comment says that a paragraph or a document starts with this sentence."""
+    return any(re.match(r"#\s*new(par|doc)", line) for _, line in sentence.other_lines)
+
+
 def running_text(sentences: Iterable[Sentence]) -> str:
     """Return a treebank as raw text, in which sentences run on and a blank line starts each paragraph."""
     parts = []
     for sentence in sentences:
-        if any(re.match(r"#\s*new(par|doc)", line) for _, line in sentence.other_lines):
+        if starts_paragraph(sentence):
             parts.append("\n\n")
         parts.append(original_text([sentence]))
     return "".join(parts)

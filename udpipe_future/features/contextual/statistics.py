@@ -41,6 +41,11 @@ class VectorStatistics(NamedTuple):
         floor = max(0.1 * float(np.median(deviation)), 1e-6)
         return cls(rows.mean(axis=0), np.maximum(deviation, floor))
 
+    def widened(self, rows: Floats) -> "VectorStatistics":
+        """Return a copy that also describes the further columns of these wider rows."""
+        further = self.of(rows[:, len(self.mean) :])
+        return VectorStatistics(np.append(self.mean, further.mean), np.append(self.deviation, further.deviation))
+
     def scales(self, records: Sequence[EmbedderRecord], max_rms: float) -> Floats:
         """Return the factors [columns] that shrink the vectors of each embedder whose RMS is past `max_rms`.
 

@@ -21,7 +21,9 @@ from udpipe_future.features.text.ngrams import HASH_BITS, ngram_hashes
 from udpipe_future.features.text.windows import Window, windows_of
 from udpipe_future.network.tokenizer_config import TokenizerConfig
 from udpipe_future.training.examples import Example
-from udpipe_future.training.tokenization.text import LabelledText, Pieces, labelled_text, pieces_of
+from udpipe_future.training.tokenization.effort import Effort
+from udpipe_future.training.tokenization.text import LabelledText, Pieces, labelled_text, sentence_pieces
+from udpipe_future.treebank.spacing import spaced_tokens
 
 MAX_CORPUS_SENTENCES = 50_000  # Of a larger corpus, only about this many sentences are read.
 RUN_SENTENCES = 25  # A part of a corpus is taken in runs of this many sentences, which keep their context.
@@ -55,18 +57,16 @@ class TokenizerData:
     spaces_in_tokens: dict[str, bool]  # For each variant, whether any of its tokens contains a space.
 
 
-def write_corpora(
-    corpora: Sequence[Corpus], config: TokenizerConfig, characters_per_root: int, max_copies: int, seed: int
-) -> TokenizerData:
-    """Write the corpora out. Together they get `characters_per_root` times the square root of their size.
+def write_corpora(corpora: Sequence[Corpus], config: TokenizerConfig, effort: Effort, seed: int) -> TokenizerData:
+    """Write the corpora out. Together they get a number of characters that grows with the square root of their size.
 
     Each corpus's share grows with the square root of the number of decisions in it. That favours small corpora, and
-    those whose spaces say little about their words. No corpus is written more than `max_copies` times.
+    those whose spaces say little about their words.
     """
     rng = random.Random(seed)
     sizes, decisions = zip(*(_measured(_pieces(corpus)) for corpus in corpora), strict=True)
     shares = np.sqrt(decisions) / np.sqrt(decisions).sum()
-    total = characters_per_root * math.sqrt(sum(sizes))
+    total = effort.written_per_root * math.sqrt(sum(sizes))
 
     texts = []
     ngram_counts = np.zeros(1 << HASH_BITS, np.float32)
@@ -78,9 +78,9 @@ def write_corpora(
         sentences = _pieces(corpus)
         has_spaces = any(piece.boundary == Boundary.INSIDE for piece in itertools.chain(*sentences))
         spaces_in_tokens[corpus.variant] = spaces_in_tokens.get(corpus.variant, False) or has_spaces
-        copies = min(total * share / size, max_copies)
+        copies = min(total * share / size, effort.max_copies)
         for part in _copies(sentences, copies):
-            labelled = labelled_text(part, rng)
+            labelled = labelled_text(part, rng, effort.shuffling)
             hashes = ngram_hashes(labelled.characters)
             windows = windows_of(labelled.characters, config.core, config.margin)
             texts.append(WrittenText(corpus.variant, labelled, hashes, windows))
@@ -90,10 +90,17 @@ def write_corpora(
     return TokenizerData(texts, sum(sizes), ngram_counts, edit_counts, spaces_in_tokens)
 
 
+def is_unspaced(corpora: Sequence[Corpus]) -> bool:
+    """Tell whether most tokens have no space after them, as in Chinese. The first sentences of each corpus decide."""
+    sentences = (example.sentence for corpus in corpora for example in corpus.examples[:RUN_SENTENCES])
+    gaps = [bool(token.after) for sentence in sentences for token in spaced_tokens(sentence)]
+    return sum(gaps) < len(gaps) / 2
+
+
 def _pieces(corpus: Corpus) -> list[Pieces]:
     """Read a corpus. This is done twice, so that only one corpus at a time is in memory."""
     chosen = _spread(len(corpus.examples), MAX_CORPUS_SENTENCES / len(corpus.examples))
-    return pieces_of(corpus.examples[index].sentence for index in chosen)
+    return sentence_pieces(corpus.examples[index].sentence for index in chosen)
 
 
 def _measured(sentences: Sequence[Pieces]) -> tuple[int, int]:

@@ -41,7 +41,7 @@ CHARACTER_DROPOUT = 0.1  # This teaches the network what to do with a character 
 def fit_tokenizer(
     model: TokenizerModel,
     texts: Sequence[WrittenText],
-    caches: Sequence[Cache],
+    caches: Sequence[Sequence[Cache]],
     config: TrainingConfig,
     schedule: Schedule,
     placement: Placement,
@@ -49,10 +49,10 @@ def fit_tokenizer(
 ) -> TokenizerModel:
     """Return the model with trained weights and its graph. If it has weights, the training starts from them.
 
-    `caches` has a cache for each text, with the subwords of each window. It is empty without an encoder.
+    `caches` has, for each encoder, a cache of each text, with the subwords of each window.
     """
-    subword_dim = caches[0].record.dim - 1 if caches else 0
-    sizes = TokenizerSizes(len(model.ngrams), len(model.variants), len(model.edits), subword_dim)
+    subword_dims = tuple(own[0].record.dim - 1 for own in caches)
+    sizes = TokenizerSizes(len(model.ngrams), len(model.variants), len(model.edits), subword_dims)
     keras.utils.set_random_seed(config.seed)
     with placed(placement):
         network = build_tokenizer(model.config, sizes, MatMul(placement.products, placement.onednn))
@@ -74,7 +74,7 @@ def fit_tokenizer(
 def _batches(
     model: TokenizerModel,
     texts: Sequence[WrittenText],
-    caches: Sequence[Cache],
+    caches: Sequence[Sequence[Cache]],
     config: TrainingConfig,
     input_names: Collection[str],
 ) -> Iterator[tuple[Arrays, Arrays]]:
@@ -102,8 +102,8 @@ def _batches(
             variant_ids = np.array([variants[texts[number].variant] for number, _ in chosen])
             if config.variant_dropout:
                 variant_ids[rng.random(len(chosen)) < config.variant_dropout] = variants[UNKNOWN_VARIANT]
-            subwords = [caches[number][index] for number, index in chosen] if caches else []
-            targets = np.where(is_core[:, None], rows[:, :2], NO_TARGET)
+            subwords = [[own[number][index] for number, index in chosen] for own in caches]
+            targets = np.tile(np.where(is_core[:, None], rows[:, :2], NO_TARGET), (model.config.members, 1))
             inputs = tokenizer_inputs(ngram_ids, lengths, variant_ids, subwords)
             yield {name: inputs[name] for name in input_names}, {BOUNDARIES: targets[:, 0], EDITS: targets[:, 1]}
 

@@ -6,7 +6,6 @@ all. So each time the sentences are written out, some stretches of them get such
 
 import itertools
 import random
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from udpipe_future.features.batches import NO_TARGET
 from udpipe_future.features.text.characters import FIRST_UNSPACED, PARAGRAPH_SEPARATOR, VISIBLE, Characters
 from udpipe_future.features.text.expansions import Edit, edits_of
 from udpipe_future.treebank.sentence import Sentence
-from udpipe_future.treebank.spacing import spaced_tokens
+from udpipe_future.treebank.spacing import spaced_tokens, starts_paragraph
 from udpipe_future.treebank.typography import plain, plain_form
 
 MAX_STRETCH = 8  # A stretch of one style has up to this many sentences.
@@ -48,11 +47,11 @@ class LabelledText(NamedTuple):
     edits: dict[int, Edit]  # The edits of multiword tokens, by the index of their character.
 
 
-def pieces_of(sentences: Iterable[Sentence]) -> list[Pieces]:
+def sentence_pieces(sentences: Iterable[Sentence]) -> list[Pieces]:
     """Take the sentences apart. The gap after a sentence is `PARAGRAPH_SEPARATOR` if a paragraph ends there."""
     result: list[Pieces] = []
     for sentence in sentences:
-        if result and any(re.match(r"#\s*new(par|doc)", line) for _, line in sentence.other_lines):
+        if result and starts_paragraph(sentence):
             result[-1] = _ended(result[-1], PARAGRAPH_SEPARATOR)
         pieces = []
         for _, form, gap, words in spaced_tokens(sentence):
@@ -66,9 +65,12 @@ def pieces_of(sentences: Iterable[Sentence]) -> list[Pieces]:
     return result
 
 
-def labelled_text(sentences: Sequence[Pieces], rng: random.Random | None = None) -> LabelledText:
-    """Write the sentences as one text. Without `rng`, it is exactly as the treebank has it."""
-    pieces = list(_styled(sentences, rng) if rng else itertools.chain(*sentences))
+def labelled_text(sentences: Sequence[Pieces], rng: random.Random | None = None, shuffling: float = 0) -> LabelledText:
+    """Write the sentences as one text. Without `rng`, it is exactly as the treebank has it.
+
+    `shuffling` is the share of the stretches that exchange their sentences, which makes new pairs of neighbours.
+    """
+    pieces = list(_styled(_stretches(sentences, rng, shuffling), rng) if rng else itertools.chain(*sentences))
     characters = Characters.of("".join([piece.form + piece.gap for piece in pieces]))
     starts = np.cumsum([0, *(len(piece.form) + len(piece.gap) for piece in pieces)])
     bounds = np.searchsorted(characters.starts, starts)  # The index of each piece's first character.
@@ -83,19 +85,30 @@ def labelled_text(sentences: Sequence[Pieces], rng: random.Random | None = None)
     return LabelledText(characters, boundaries, edits)
 
 
-def _styled(sentences: Sequence[Pieces], rng: random.Random) -> Iterator[Piece]:
-    """Yield the pieces of all sentences, in stretches of random styles."""
-    start = 0
-    while start < len(sentences):
-        end = start + rng.randint(1, MAX_STRETCH)
-        stretch = list(sentences[start:end])
-        start = end
+def _styled(stretches: Iterable[list[Pieces]], rng: random.Random) -> Iterator[Piece]:
+    """Yield the pieces of all stretches, each in random styles."""
+    for stretch in stretches:
         for style, rate in _STYLES:
             if rng.random() < rate:
                 stretch = style(stretch, rng)
         if rng.random() < PARAGRAPH_RATE:
             stretch[-1] = _ended(stretch[-1], PARAGRAPH_SEPARATOR)
         yield from itertools.chain(*stretch)
+
+
+def _stretches(sentences: Sequence[Pieces], rng: random.Random, shuffling: float) -> list[list[Pieces]]:
+    """Cut the sentences into stretches, some of which then exchange their sentences at random."""
+    stretches = []
+    start = 0
+    while start < len(sentences):
+        stretches.append(list(sentences[start : start + rng.randint(1, MAX_STRETCH)]))
+        start += len(stretches[-1])
+    chosen = [stretch for stretch in stretches if rng.random() < shuffling]
+    pool = list(itertools.chain(*chosen))
+    rng.shuffle(pool)
+    for stretch in chosen:
+        stretch[:] = [pool.pop() for _ in stretch]
+    return stretches
 
 
 def _ended(pieces: Pieces, gap: str) -> Pieces:

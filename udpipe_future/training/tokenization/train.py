@@ -27,52 +27,16 @@ from udpipe_future.pipeline.tokenizer_model import TokenizerModel
 from udpipe_future.support.errors import InputError
 from udpipe_future.support.hardware import Hardware
 from udpipe_future.support.progress import Progress, silent
-from udpipe_future.training.config import Stage, TrainingConfig
+from udpipe_future.training.config import Stage
 from udpipe_future.training.schedule import Schedule
-from udpipe_future.training.tokenization.data import Corpus, TokenizerData, write_corpora
+from udpipe_future.training.tokenization.data import Corpus, TokenizerData, is_unspaced, write_corpora
+from udpipe_future.training.tokenization.effort import effort_for
 
 log = logging.getLogger(__name__)
 
-MAX_NGRAMS = 40_000  # With more, a model of many languages would be too large to ship.
 MIN_NGRAM_COUNT = 0.5  # Even an n-gram that occurs once helps. Counts are not whole, as styles vary between copies.
 MAX_EDITS = 250
 MIN_STEPS = 300
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Effort:
-    """The amount and the manner of training, which depend on whether there is an encoder."""
-
-    # These two are multiplied by the square root of the corpora's size, which gives numbers of characters.
-    read_per_root: int
-    written_per_root: int
-    max_copies: int  # A small corpus is written out at most this many times, each time in other styles.
-    batch_characters: int
-    max_steps: int
-    training: TrainingConfig  # Its `word_dropout` hides n-grams.
-
-
-# Only some of these values were compared with others, on dev data.
-# The limit on the steps is meant to keep this training quicker than that of UDPipe 1's tokenizer.
-_WITHOUT_ENCODER = _Effort(
-    read_per_root=11_000,
-    written_per_root=3000,
-    max_copies=8,
-    batch_characters=3000,
-    max_steps=3000,
-    training=TrainingConfig(fitted_rate=4e-3, weight_decay=0.1, label_smoothing=0.02, word_dropout=0.4),
-)
-# The encoder must embed all the text that is written out, which is slow, so less text is written here.
-# Smaller batches, tried together with a longer training and no label smoothing, gained 0.9 of sentence F1
-# on Vietnamese dev data.
-_WITH_ENCODER = _Effort(
-    read_per_root=6000,
-    written_per_root=1200,
-    max_copies=3,
-    batch_characters=1200,
-    max_steps=15_000,
-    training=TrainingConfig(fitted_rate=2.5e-3, weight_decay=0.1, label_smoothing=0.0, word_dropout=0.15),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,16 +56,23 @@ class TokenizerTrainer:
 
         If the model already has a tokenizer of ours for the variant `parent`, the training starts from that.
         """
-        index, request = self._encoder(model)
+        requests = self._encoders(model)
         initial = model.tokenizers.get(parent)
-        if not isinstance(initial, TokenizerModel) or initial.config.encoder != index:
+        if not isinstance(initial, TokenizerModel) or bool(initial.config.encoders) != bool(requests):
             initial = None
-        effort = _WITH_ENCODER if request else _WITHOUT_ENCODER
-        config = dataclasses.replace(self.config_with_encoder, encoder=index) if request else TokenizerConfig()
+        if initial:  # It goes on with its own encoders, even if the model has gained another.
+            requests = {index: requests[index] for index in initial.config.encoders}
+        elif not is_unspaced(corpora):
+            # A second encoder gained 1.4 of word F1 on Chinese dev data, but nothing on Vietnamese and French.
+            requests = dict(list(requests.items())[:1])
+        effort = effort_for(len(corpora), bool(requests))
+        config = (
+            dataclasses.replace(self.config_with_encoder, encoders=tuple(requests)) if requests else TokenizerConfig()
+        )
         if initial:
             config = initial.config
-        data = write_corpora(corpora, config, effort.written_per_root, effort.max_copies, self.seed)
-        tokenizer = self._untrained(config, data, initial)
+        data = write_corpora(corpora, config, effort, self.seed)
+        tokenizer = self._untrained(config, data, initial, effort.max_ngrams)
         if initial:
             tokenizer = _with_weights_of(tokenizer, initial, parent)
 
@@ -120,25 +91,26 @@ class TokenizerTrainer:
         from udpipe_future.training.tokenization.fit import fit_tokenizer
 
         with contextlib.ExitStack() as stack:
-            caches = self._caches(request, data, config, stack) if request else []
+            caches = [self._caches(request, data, config, stack) for request in requests.values()]
             log.info("Training the tokenizer for %s batches", f"{steps:,}")
             return fit_tokenizer(tokenizer, data.texts, caches, training, schedule, self.placement, self.progress)
 
-    def _encoder(self, model: Model) -> tuple[int | None, EmbedderRequest | None]:
-        """Choose among the model's contextual inputs, and return its index and its request. A transformer is best."""
+    def _encoders(self, model: Model) -> dict[int, EmbedderRequest]:
+        """Choose the model's transformers, or else its first contextual input. Return their requests by index."""
         records = model.config.contextual
         if not records:
-            return None, None
-        index = next((index for index, record in enumerate(records) if record.kind == "bert"), 0)
+            return {}
+        chosen = {index: record for index, record in enumerate(records) if record.kind == "bert"} or {0: records[0]}
         loader = EmbedderLoader(hardware=self.hardware, copies=self.copies, allow_unused=True, download=False)
         try:
-            return index, loader.load([records[index]], faithful=False, owner="The model")[0].request
+            embedders = loader.load(list(chosen.values()), faithful=False, owner="The model")
         except InputError:  # The user has given caches, and the encoder that made them is not on this machine.
             log.warning("The tokenizer is trained without an encoder, which `contextual=` would give it")
-            return None, None
+            return {}
+        return {index: embedder.request for index, embedder in zip(chosen, embedders, strict=True)}
 
     def _untrained(
-        self, config: TokenizerConfig, data: TokenizerData, initial: TokenizerModel | None
+        self, config: TokenizerConfig, data: TokenizerData, initial: TokenizerModel | None, max_ngrams: int
     ) -> TokenizerModel:
         """Number the n-grams, the edits and the variants. Those of the initial tokenizer keep their ids."""
         spaces_in_tokens = dict(data.spaces_in_tokens)
@@ -151,7 +123,7 @@ class TokenizerTrainer:
             config=config,
             spaces_in_tokens=spaces_in_tokens,
             edits=tuple(dict.fromkeys([*known_edits, *frequent_edits])),
-            ngrams=known_ngrams.extended(data.ngram_counts, MIN_NGRAM_COUNT, MAX_NGRAMS),
+            ngrams=known_ngrams.extended(data.ngram_counts, MIN_NGRAM_COUNT, max_ngrams),
         )
 
     def _caches(
@@ -178,9 +150,12 @@ def _with_weights_of(model: TokenizerModel, initial: TokenizerModel, parent: str
     weights = dict(initial.weights)
     ngrams = [*range(len(initial.ngrams)), *[0] * (len(model.ngrams) - len(initial.ngrams))]
     variants = [initial.variants.index(name if name in initial.variants else parent) for name in model.variants]
-    weights["ngram_embedding/embeddings"] = weights["ngram_embedding/embeddings"][ngrams]
-    weights["variant_embedding/embeddings"] = weights["variant_embedding/embeddings"][variants]
     added = len(model.edits) - len(initial.edits)
-    weights["edit_output/kernel"] = np.pad(weights["edit_output/kernel"], [(0, 0), (0, added)])
-    weights["edit_output/bias"] = np.pad(weights["edit_output/bias"], (0, added))
+    for name, array in initial.weights.items():  # Each member of an ensemble has these layers.
+        if "ngram_embedding" in name:
+            weights[name] = array[ngrams]
+        elif "variant_embedding" in name:
+            weights[name] = array[variants]
+        elif "edit_output" in name:
+            weights[name] = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, added)])
     return dataclasses.replace(model, weights=weights)
