@@ -67,6 +67,15 @@ def test_best_trains_an_ensemble_that_reads_all_encoders_only_without_spaces(
     assert udpipe_future.evaluate(sentences, system)["Words"].f1 > 0.95
 
 
+def test_sentence_ends_are_learned_from_a_corpus_whose_paragraphs_are_single_sentences(trained, tmp_path):
+    sentences = udpipe_future.read(sample.TRAIN)
+    text = "".join(f"# newpar\n{format_conllu([sentence])}" for sentence in sentences)
+    (tmp_path / "train.conllu").write_text(text, encoding="utf-8")
+    gold = udpipe_future.read(sample.TEST)
+    system = udpipe_future.load(trained("--train", tmp_path / "train.conllu"))(running_text(gold))
+    assert udpipe_future.evaluate(gold, system)["Sentences"].f1 > 0.9
+
+
 def test_shuffling_changes_the_order_of_sentences_and_loses_none():
     sentences = [[Piece(str(number), " ", Boundary.SENTENCE)] for number in range(200)]
     in_order, shuffled = (

@@ -39,7 +39,7 @@ class Gap(enum.IntEnum):
 CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Cs Co Cn".split()  # noqa: SIM905
 # We add one for the marks that end sentences in any script, so that even one that the treebank lacks can end them.
 CATEGORIES.append("terminal")
-_TERMINAL = regex.compile(r"\p{Sentence_Terminal}")
+TERMINAL = regex.compile(r"\p{Sentence_Terminal}")
 WORD_CATEGORIES = CATEGORIES.index("No") + 1
 
 FIRST_UNSPACED = 0x3000  # From this code point on, Unicode has the scripts of East Asia.
@@ -112,7 +112,7 @@ def _describe(character: str) -> tuple[int, int, int, Gap]:
     plain = character.translate(PLAIN_CHARACTERS)
     folded = "0" if plain.isdecimal() else plain.lower()[0]
     category = _QUOTES_AS_BRACKETS.get(character) or unicodedata.category(plain)
-    if _TERMINAL.match(plain):
+    if TERMINAL.match(plain):
         category = "terminal"
     return ord(character), ord(folded), CATEGORIES.index(category), Gap.NONE
 

@@ -14,7 +14,7 @@ import numpy as np
 from udpipe_future.decoding.boundaries import Boundary
 from udpipe_future.features.arrays import Ints
 from udpipe_future.features.batches import NO_TARGET
-from udpipe_future.features.text.characters import FIRST_UNSPACED, PARAGRAPH_SEPARATOR, VISIBLE, Characters
+from udpipe_future.features.text.characters import FIRST_UNSPACED, PARAGRAPH_SEPARATOR, TERMINAL, VISIBLE, Characters
 from udpipe_future.features.text.expansions import Edit, edits_of
 from udpipe_future.treebank.sentence import Sentence
 from udpipe_future.treebank.spacing import spaced_tokens, starts_paragraph
@@ -133,7 +133,22 @@ def _capitalized(pieces: Pieces) -> Pieces:
 
 def _unwrapped(stretch: list[Pieces], _: random.Random) -> list[Pieces]:
     """Replace line breaks by spaces. Some treebanks record one after every sentence, which would give its end away."""
-    return [[piece._replace(gap=" ") if piece.gap == "\n" else piece for piece in pieces] for pieces in stretch]
+    lines = [[piece._replace(gap=" ") if piece.gap == "\n" else piece for piece in pieces] for pieces in stretch]
+    return _run_on(lines)
+
+
+def _run_on(stretch: list[Pieces]) -> list[Pieces]:
+    """Join the paragraphs that end in a full stop or the like.
+
+    Some corpora make each sentence a paragraph. From those, the network would never learn to find a sentence's end.
+    """
+    result = []
+    for pieces in stretch:
+        form = pieces[-1].form
+        if pieces[-1].gap == PARAGRAPH_SEPARATOR and TERMINAL.search(form):
+            pieces = _ended(pieces, "" if ord(form[-1]) >= FIRST_UNSPACED else " ")
+        result.append(pieces)
+    return result
 
 
 def _quoted(stretch: list[Pieces], _: random.Random) -> list[Pieces]:
