@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from udpipe_future import evaluate, read
-from udpipe_future.training import tokenizers
+from udpipe_future.training import udpipe1_tokenizers
 from udpipe_future.treebank import blocks, raw_text
 from udpipe_future.treebank.conllu import format_conllu, parse_conllu
 from udpipe_future.treebank.spacing import original_text
@@ -66,9 +66,9 @@ def test_endless_sentences_and_words_are_split_and_streamed(tokenizer, unit, by_
 
 
 def test_a_language_without_spaces_is_learned(treebank, monkeypatch):
-    monkeypatch.setattr(tokenizers, "MAX_EPOCHS", 1)
+    monkeypatch.setattr(udpipe1_tokenizers, "MAX_EPOCHS", 1)
     sentences = read(treebank("zh_gsd", "dev"))
-    tokenizer = UDPipe1Tokenizer(tokenizers.trained_tokenizer(sentences[50:]), "Chinese")
+    tokenizer = UDPipe1Tokenizer(udpipe1_tokenizers.trained_tokenizer(sentences[50:]), "Chinese")
     scores = evaluate(sentences[:50], split(original_text(sentences[:50]), tokenizer))
     assert scores["Words"].f1 > 0.7
     assert scores["Sentences"].f1 > 0.9
@@ -78,7 +78,7 @@ def test_a_language_without_spaces_is_learned(treebank, monkeypatch):
     ("code", "marked"), [("fr_sequoia", True), ("mr_ufal", True), ("vi_vtb", False), ("zh_gsd", False)]
 )
 def test_languages_whose_spaces_do_not_mark_words_are_recognized(treebank, code, marked):
-    assert tokenizers._spaces_mark_words(read(treebank(code, "dev"))) == marked
+    assert udpipe1_tokenizers._spaces_mark_words(read(treebank(code, "dev"))) == marked
 
 
 def test_several_texts_are_tokenized_together_and_numbered_apart(tokenizer, monkeypatch):
