@@ -14,8 +14,8 @@ from .treebanks import listed_treebanks
 
 TREEBANK = "en_ewt"
 TEACHER_WORDS = 1_000_000  # The teacher's training is shortened to this many words.
-STUDENT = "student"
-LAST_STAGE = {"epochs": "2:1e-3", "decay": "cosine"}
+STUDENT = "student"  # This subfolder has the model as it is after learning from the teacher.
+LAST_STAGE = {"epochs": "2:1e-3", "decay": "cosine"}  # This is the schedule of its last training, on the treebank.
 
 
 def build_english(build: Build, text: Sequence[Path]) -> None:

@@ -51,14 +51,15 @@ class Dropout(keras.layers.Dropout):
 
     def call(self, rows: Tensor, training: bool = False) -> Tensor:
         """In training, set a share of the values to zero, and scale up the others so that their mean stays."""
-        dropped = min(round(256 * self.rate), 255)
+        dropped = min(round(256 * self.rate), 255)  # A value is dropped if its byte is below this.
         if not (training and dropped):
             return rows
         count = tf.size(rows)
         seed = tf.cast(self.seed_generator.next(), tf.int32)
-        # Without limits, all 32 bits of each number are random, so a number yields four bytes.
+        # With no minimum and no maximum, all 32 bits of each number are random, so a number yields four bytes.
         numbers = tf.random.stateless_uniform([(count + 3) // 4], seed, None, None, tf.int32)
-        random_bytes = tf.reshape(tf.reshape(tf.bitcast(numbers, tf.uint8), [-1])[:count], tf.shape(rows))
+        all_bytes = tf.reshape(tf.bitcast(numbers, tf.uint8), [-1])
+        random_bytes = tf.reshape(all_bytes[:count], tf.shape(rows))
         return rows * tf.where(random_bytes < dropped, 0.0, 256 / (256 - dropped))
 
 

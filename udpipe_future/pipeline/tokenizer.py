@@ -91,12 +91,15 @@ class NeuralTokenizer:
             part = slice(batch[0], batch[-1] + 1)
             lengths, indices, is_core = rows_of(windows[part])
             variant_ids = np.full(len(batch), model.variants.index(self._variant))
-            inputs = tokenizer_inputs(ngram_ids[indices], lengths, variant_ids, [rows[part] for rows in subwords])
+            batch_subwords = [by_window[part] for by_window in subwords]
+            inputs = tokenizer_inputs(ngram_ids[indices], lengths, variant_ids, batch_subwords)
+            # An ensemble's outputs have the characters of one member after another.
             members = model.config.members
             rows = members * len(indices)
             outputs = self._graph.run(inputs, {BOUNDARIES: (rows, len(Boundary)), EDITS: (rows, len(model.edits))})
             boundaries, edits = (outputs[name].reshape(members, len(indices), -1) for name in (BOUNDARIES, EDITS))
             log_probs.append(average(list(boundaries))[is_core])
+            # The edit with the highest sum of the members' log-probabilities wins.
             edit_ids.append(edits.sum(axis=0).argmax(axis=1)[is_core])
         return np.concatenate(log_probs), np.concatenate(edit_ids)
 

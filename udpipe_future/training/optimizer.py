@@ -78,7 +78,7 @@ class LazyAdam(keras.optimizers.Optimizer):
         summed = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))  # [rows, dim]
         new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * summed
         new_square = self.beta_2 * tf.gather(square, rows) + (1 - self.beta_2) * tf.square(summed)
-        # The last two factors are Adam's bias correction.
+        # The terms with `power_1` and `power_2` are Adam's bias correction.
         rate = self.embedding_rate * learning_rate * tf.sqrt(1 - power_2) / (1 - power_1)
         mean.scatter_update(tf.IndexedSlices(new_mean, rows))
         square.scatter_update(tf.IndexedSlices(new_square, rows))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from udpipe_future.training.config import TrainingConfig
 
-MANY_CORPORA = 10
+MANY_CORPORA = 10  # From this many corpora on, a tokenizer with an encoder gets the settings for many languages.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,8 @@ WITHOUT_ENCODER = Effort(
     read_per_root=11_000,
     written_per_root=3000,
     max_copies=8,
-    shuffling=0.5,  # This gains 1.4 of sentence F1 on French, and 0.2 on Vietnamese. With an encoder, it gains nothing.
+    # On dev data, this gains 1.4 of sentence F1 on French and 0.2 on Vietnamese. With an encoder, it gains nothing.
+    shuffling=0.5,
     batch_characters=3000,
     max_steps=3000,
     training=TrainingConfig(fitted_rate=4e-3, weight_decay=0.1, label_smoothing=0.02, word_dropout=0.4),
